@@ -1,0 +1,1 @@
+//! Reads fatbins and PTX, and translates kernels to cuvee's IR.

@@ -1,0 +1,85 @@
+//! What a device does natively. Passes lower everything else, so no back end repeats a fallback.
+//!
+//! Every device has 8-, 16- and 64-bit integers, 64-bit addresses, 64-bit global atomics, a memory model
+//! and the basic subgroup operations; a back end refuses one that does not.
+
+use serde::{Deserialize, Serialize};
+
+bitflags::bitflags! {
+    /// Optional abilities. The names, in lower case, are the ones that `CUVEE_DISABLE` takes.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    pub struct Features: u64 {
+        /// f16 add, multiply, fused multiply-add and conversion, correctly rounded and with denormals.
+        const FP16 = 1 << 0;
+        /// f64 add, multiply, fused multiply-add and conversion, correctly rounded and with denormals.
+        const FP64 = 1 << 1;
+        /// The f32 multiply-add rounds once.
+        const FMA32 = 1 << 2;
+        /// f32 arithmetic keeps denormals when a kernel asks for that.
+        const DENORMALS32 = 1 << 3;
+        /// f32 arithmetic flushes denormal inputs and results when a kernel asks for that.
+        const FLUSH32 = 1 << 4;
+        /// f32 division and square root are correctly rounded.
+        const EXACT_DIVIDE32 = 1 << 5;
+        /// f64 division and square root are correctly rounded.
+        const EXACT_DIVIDE64 = 1 << 6;
+        /// Four-way 8-bit dot products.
+        const DOT_PRODUCT = 1 << 7;
+        /// Subgroups of [`Capabilities::subgroup_size`] lanes, 32 or 64, run warp operations directly.
+        const SUBGROUP32 = 1 << 8;
+        /// A subgroup that spins does not starve the others of its workgroup.
+        const SUBGROUP_PROGRESS = 1 << 9;
+        /// Shared memory can be viewed as several types at once.
+        const SHARED_VIEWS = 1 << 10;
+        const SHARED_ATOMICS64 = 1 << 11;
+        const GLOBAL_ATOMIC_ADD_F32 = 1 << 12;
+        const GLOBAL_ATOMIC_ADD_F64 = 1 << 13;
+        const SHARED_ATOMIC_ADD_F32 = 1 << 14;
+        const SHARED_ATOMIC_ADD_F64 = 1 << 15;
+        /// A cycle counter for each subgroup.
+        const CLOCK = 1 << 16;
+        /// A clock that the whole device shares.
+        const DEVICE_CLOCK = 1 << 17;
+    }
+}
+
+bitflags::bitflags! {
+    /// Optional ways to spell things, which only an emitter reads.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    pub struct Dialect: u32 {
+        /// `SPV_KHR_maximal_reconvergence`.
+        const MAXIMAL_RECONVERGENCE = 1 << 0;
+        /// `SPV_KHR_fma`, for every width that the device has.
+        const FMA_INSTRUCTION = 1 << 1;
+        /// The `DenormPreserve` mode may be declared for this width.
+        const PRESERVE_DENORMALS16 = 1 << 2;
+        const PRESERVE_DENORMALS32 = 1 << 3;
+        const PRESERVE_DENORMALS64 = 1 << 4;
+        /// The `DenormFlushToZero` mode may be declared for f32, whatever the other widths declare.
+        const FLUSH_DENORMALS32 = 1 << 5;
+        /// The `RoundingModeRTE` mode may be declared for every width that the device has.
+        const ROUND_TO_NEAREST = 1 << 6;
+    }
+}
+
+/// Everything about a device that changes the code compiled for it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Capabilities {
+    pub features: Features,
+    pub dialect: Dialect,
+    /// Lanes in a subgroup of a kernel that requires a size: 32 where that is offered.
+    pub subgroup_size: u32,
+    pub max_shared_bytes: u32,
+    /// The largest private array that the driver compiles, in bytes for each thread.
+    pub max_private_bytes: u32,
+    /// Argument bytes that travel with a dispatch; larger argument blocks are read from memory.
+    pub max_inline_argument_bytes: u32,
+    /// Added, wrapping, to a program's pointer to give the device's address.
+    pub address_bias: u64,
+}
+
+impl Capabilities {
+    pub fn has(&self, features: Features) -> bool {
+        self.features.contains(features)
+    }
+}

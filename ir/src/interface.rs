@@ -1,0 +1,98 @@
+//! The contract between a compiled kernel and the runtime that launches it.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+impl Axis {
+    pub const ALL: [Axis; 3] = [Axis::X, Axis::Y, Axis::Z];
+}
+
+/// What is fixed when a kernel is compiled. Each distinct value is a pipeline of its own.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variant {
+    pub block: [u32; 3],
+    /// At least the launch's dynamic shared bytes; rounded up so that near sizes share a pipeline.
+    pub dynamic_shared_capacity: u32,
+    /// Bytes of call stack for each thread. Only recursive kernels depend on it.
+    pub stack_bytes: u32,
+}
+
+impl Variant {
+    pub fn new(block: [u32; 3]) -> Self {
+        Self { block, dynamic_shared_capacity: 0, stack_bytes: 1024 }
+    }
+
+    pub fn threads(&self) -> u32 {
+        self.block.iter().product()
+    }
+}
+
+/// A value that the runtime appends to the program's own arguments. Addresses are the program's
+/// pointers, without the device's bias.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[strum(serialize_all = "snake_case")]
+pub enum Implicit {
+    /// Blocks in the whole grid, however it is split into dispatches.
+    GridX,
+    GridY,
+    GridZ,
+    /// The block at which this dispatch starts.
+    BaseBlockX,
+    BaseBlockY,
+    BaseBlockZ,
+    DynamicSharedBytes,
+    /// Address of the module's `.global` and `.const` variables.
+    Variables,
+    /// Address of the module's managed variables.
+    ManagedVariables,
+    /// Address of the host-visible memory in which kernels leave traps, failed assertions and `printf` output.
+    Mailbox,
+    /// Address of the heap behind device `malloc`.
+    Heap,
+    /// Address of [`Interface::scratch_bytes_per_block`] for each block of this dispatch, in flat order.
+    Scratch,
+    /// Address of 16 bytes that are zero when the launch starts, and shared by all its dispatches.
+    LaunchCounter,
+}
+
+impl Implicit {
+    pub const GRID: [Implicit; 3] = [Implicit::GridX, Implicit::GridY, Implicit::GridZ];
+    pub const BASE_BLOCK: [Implicit; 3] = [Implicit::BaseBlockX, Implicit::BaseBlockY, Implicit::BaseBlockZ];
+
+    pub fn bytes(self) -> u32 {
+        if self <= Implicit::DynamicSharedBytes { 4 } else { 8 }
+    }
+}
+
+/// How a compiled kernel is launched.
+///
+/// The argument block holds the program's parameters at their own offsets from byte 0, then the implicit values.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    /// Invocations in the one-dimensional workgroup: the block's threads, and any padding.
+    pub workgroup_size: u32,
+    /// When set, the pipeline must run with full subgroups of this size.
+    pub subgroup_size: Option<u32>,
+    /// Size of the argument block, a multiple of 4.
+    pub argument_bytes: u32,
+    /// Each implicit value that the kernel reads, with its offset in the argument block.
+    pub implicit: Vec<(Implicit, u32)>,
+    /// The block lies in device-readable memory, aligned to 256, and the 8-byte inline argument is a pointer to it.
+    /// Otherwise the block itself is the inline argument.
+    pub arguments_in_memory: bool,
+    /// Global memory that stands in for shared and local memory past the device's limits.
+    pub scratch_bytes_per_block: u64,
+    /// Slow emulations that this kernel needed, by name, for profiles and reports.
+    pub emulations: Vec<String>,
+}

@@ -1,0 +1,1 @@
+//! The trait that a cuvee back end implements.

@@ -1,0 +1,1 @@
+//! A CUDA-like API in safe Rust, over every back end.

@@ -1,0 +1,1 @@
+//! Spells lowered IR as SPIR-V.

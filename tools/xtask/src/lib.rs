@@ -1,0 +1,1 @@
+//! Sets up rigs and runs the tests and benchmarks.
