@@ -1,1 +1,117 @@
-//! The trait that a cuvee back end implements.
+//! The trait that a cuvee back end implements: memory blocks, pipelines and in-order queues.
+//!
+//! Every address here is a *pointer*, the value that a CUDA program sees. A device reaches it at the pointer plus
+//! [`cuvee_ir::Capabilities::address_bias`]. Callers validate; a back end reports only what they cannot foresee.
+
+mod batch;
+mod description;
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+use cuvee_ir::Interface;
+
+pub use batch::{Batch, Command, Rows, Span};
+pub use description::{Description, DeviceKind, Limits, Pci};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("out of memory")]
+    OutOfMemory,
+    #[error("the device was lost")]
+    DeviceLost,
+    /// The driver or the device lacks something; the text says what.
+    #[error("{0}")]
+    Unsupported(String),
+    /// A kernel could not be turned into a pipeline.
+    #[error("{0}")]
+    Compile(String),
+    #[error("{0}")]
+    Driver(String),
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Settings that apply to every device of a back end.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Use this bias on devices that need none, to test what the others run.
+    pub address_bias: Option<u64>,
+}
+
+/// A device that has been found but not opened.
+pub trait Adapter: Send + Sync {
+    fn description(&self) -> &Description;
+
+    fn open(&self) -> Result<Box<dyn Device>>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Placement {
+    /// The device's fastest memory. The host may not touch it, but maps nothing else at its pointers.
+    Device,
+    /// Coherent memory that the host caches, and reads and writes at the same pointers.
+    Host,
+}
+
+pub trait Device: Send + Sync {
+    /// A block of at least `bytes`, aligned to 4096. Its contents are undefined.
+    fn allocate(&self, placement: Placement, bytes: u64) -> Result<Box<dyn Block>>;
+
+    /// Lets the device reach pages of the host. The block's pointer may differ from `host`.
+    ///
+    /// # Safety
+    /// The range is whole pages, and stays mapped until the block is dropped.
+    unsafe fn import(&self, host: u64, bytes: u64) -> Result<Box<dyn Block>>;
+
+    /// Bytes of device memory that can still be allocated, if the driver says.
+    fn available_memory(&self) -> Option<u64>;
+
+    /// `cache` is empty, or what [`Pipeline::cache`] gave for this code under the same driver identity.
+    fn pipeline(&self, code: &[u8], interface: &Interface, cache: &[u8]) -> Result<Arc<dyn Pipeline>>;
+
+    /// At least one. Different queues run independently of each other.
+    fn queues(&self) -> &[Box<dyn Queue>];
+
+    /// Prepares a batch for many [`Command::Replay`]s. It holds no timestamps, replays or waits.
+    ///
+    /// # Safety
+    /// As for [`Queue::submit`], at each replay.
+    unsafe fn record(&self, batch: &Batch) -> Result<Arc<dyn Recording>>;
+
+    /// Nanoseconds on the device's clock, from a finished [`Command::Timestamp`].
+    fn timestamp(&self, slot: u32) -> Result<u64>;
+}
+
+/// Memory that is released on drop, by when no unfinished command may use it.
+pub trait Block: Send + Sync {
+    fn pointer(&self) -> u64;
+}
+
+pub trait Pipeline: Any + Send + Sync {
+    /// What the driver needs to build this pipeline again quickly.
+    fn cache(&self) -> Result<Vec<u8>>;
+}
+
+pub trait Recording: Any + Send + Sync {}
+
+/// The number of a submission. Each queue counts from 1 without gaps, and 0 is always finished.
+pub type Ticket = u64;
+
+/// Commands start in order and may overlap, within a batch and across batches, until a [`Command::Barrier`].
+/// A finished ticket means that its batch and all earlier ones have finished, and that the host sees their writes.
+pub trait Queue: Send + Sync {
+    /// The device sees what the host wrote before this call.
+    ///
+    /// # Safety
+    /// Every range that the commands name lies in live blocks of this device. Those blocks, and the batch's pipelines
+    /// and recordings, live until the ticket has finished. No unfinished command uses the same timestamp slot.
+    unsafe fn submit(&self, batch: &Batch) -> Result<Ticket>;
+
+    /// The last ticket that has finished. Cheap enough to spin on.
+    fn finished(&self) -> Result<Ticket>;
+
+    /// Sleeps until a submitted ticket has finished; false if `timeout` passed first.
+    fn wait(&self, ticket: Ticket, timeout: Duration) -> Result<bool>;
+}

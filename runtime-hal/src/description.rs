@@ -1,0 +1,55 @@
+//! What is known about a device without opening it.
+
+use cuvee_ir::Capabilities;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DeviceKind {
+    Discrete,
+    Integrated,
+    /// A processor that imitates a GPU.
+    Software,
+}
+
+/// Zero where the driver does not say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pci {
+    pub vendor_id: u32,
+    pub device_id: u32,
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Workgroups of one dispatch, on each axis.
+    pub max_groups: [u32; 3],
+    pub max_workgroup_size: u32,
+    /// The kernel driver resets the device when one submission runs for long.
+    pub watchdog: bool,
+    /// [`Device::import`](crate::Device::import) works.
+    pub imports_host_memory: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    pub name: String,
+    /// The back end's name, as `CUVEE_BACKEND` takes it.
+    pub backend: &'static str,
+    /// The driver's name and version, for people.
+    pub driver: String,
+    /// Changes whenever compiled code, pipeline caches or the results of probes might.
+    pub driver_identity: Vec<u8>,
+    pub uuid: [u8; 16],
+    pub kind: DeviceKind,
+    pub pci: Pci,
+    pub memory_bytes: u64,
+    /// Units that each run at least one workgroup at the same time; a low guess where the driver does not say.
+    pub compute_units: u32,
+    /// Invocations that one unit holds at once.
+    pub threads_per_unit: u32,
+    pub limits: Limits,
+    /// What the driver claims. The runtime's self-test has the last word.
+    pub capabilities: Capabilities,
+}
