@@ -1,1 +1,10 @@
-//! A CUDA-like API in safe Rust, over every back end.
+//! The CUDA-like API that every face of cuvee calls.
+
+pub mod cache;
+pub mod engine;
+mod error;
+mod os;
+mod settings;
+
+pub use error::{Code, Error, Result};
+pub use settings::{Settings, settings};

@@ -1,0 +1,1 @@
+//! Devices, memory and queues, over every back end.

@@ -1,0 +1,68 @@
+//! The environment variables that the runtime reads, once.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+pub struct Settings {
+    /// `CUVEE_CACHE_DIR`, or `cuvee` in the user's cache folder.
+    pub cache_dir: Option<PathBuf>,
+    /// `CUVEE_CACHE_SIZE`, such as `500MB`; 0 turns the cache off.
+    pub cache_bytes: u64,
+    /// `CUVEE_CC`: the major and minor compute capability that devices report.
+    pub compute_capability: (u32, u32),
+    /// `CUVEE_DUMP`: where each compiled kernel's IR and code are written.
+    pub dump_dir: Option<PathBuf>,
+    /// `CUDA_VISIBLE_DEVICES`.
+    pub visible_devices: Option<String>,
+    /// What is wrong with a value that was given. Initialisation fails with it, so that a typo is not ignored.
+    pub mistake: Option<String>,
+}
+
+pub fn settings() -> &'static Settings {
+    static SETTINGS: LazyLock<Settings> = LazyLock::new(Settings::read);
+    &SETTINGS
+}
+
+impl Settings {
+    fn read() -> Self {
+        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let mut mistake = None;
+        let size = |text: &str| Some(text.parse::<bytesize::ByteSize>().ok()?.as_u64());
+        Self {
+            cache_dir: path("CUVEE_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("cuvee"))),
+            cache_bytes: parsed("CUVEE_CACHE_SIZE", "500MB", size, &mut mistake).unwrap_or(2 << 30),
+            compute_capability: parsed("CUVEE_CC", "8.6", compute_capability, &mut mistake).unwrap_or((8, 0)),
+            dump_dir: path("CUVEE_DUMP"),
+            visible_devices: env::var_os("CUDA_VISIBLE_DEVICES").map(|list| list.to_string_lossy().into_owned()),
+            mistake,
+        }
+    }
+}
+
+fn parsed<T>(name: &str, example: &str, parse: impl Fn(&str) -> Option<T>, mistake: &mut Option<String>) -> Option<T> {
+    let text = env::var_os(name).filter(|text| !text.is_empty())?;
+    let value = parse(text.to_string_lossy().trim());
+    if value.is_none() {
+        *mistake = Some(format!("{name} is {text:?}; give a value such as {example}"));
+    }
+    value
+}
+
+/// Reads `8.6` or `86`.
+fn compute_capability(text: &str) -> Option<(u32, u32)> {
+    let (major, minor) = text.split_once('.').or_else(|| text.split_at_checked(text.len().checked_sub(1)?))?;
+    let (major, minor) = (major.parse().ok()?, minor.parse().ok()?);
+    ((1..100).contains(&major) && minor < 10).then_some((major, minor))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::compute_capability;
+
+    #[test]
+    fn reads_a_compute_capability_with_or_without_its_dot() {
+        assert_eq!(["8.6", "86", "120"].map(compute_capability), [Some((8, 6)), Some((8, 6)), Some((12, 0))]);
+        assert_eq!(["8", "8.", "8.10", "sm_80", "0.0", "é"].map(compute_capability), [None; 6]);
+    }
+}
