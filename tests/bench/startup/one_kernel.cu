@@ -1,0 +1,13 @@
+// The least that a CUDA program does: allocate, launch once, copy back. Timed from start to exit.
+#include "check.cuh"
+
+__global__ void square(int* out) { out[global_id()] = global_id() * global_id(); }
+
+int main() {
+  Dev<int> out(1024);
+  square<<<4, 256>>>(out);
+  SYNC();
+  vector<int> got = out.host();
+  for (int i = 0; i < 1024; i++) expect("square", i, got[i], i * i);
+  return verdict();
+}

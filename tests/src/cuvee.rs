@@ -1,0 +1,63 @@
+//! The built `cuvee` command.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::process::Run;
+use crate::root;
+
+pub struct Cuvee {
+    pub path: PathBuf,
+}
+
+impl Cuvee {
+    pub fn at(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.canonicalize().with_context(|| format!("no cuvee at {}", path.display()))? })
+    }
+
+    /// Builds the command from this checkout.
+    pub fn build(release: bool) -> Result<Self> {
+        cargo().args(["build", "--package", "cuvee"]).args(release.then_some("--release")).foreground()?;
+        Self::at(&target_folder().join(if release { "release" } else { "debug" }).join("cuvee"))
+    }
+
+    pub fn command(&self) -> Command {
+        Command::new(&self.path)
+    }
+
+    /// `cuvee run -- PROGRAM`
+    pub fn run(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.command();
+        command.args(["run", "--"]).arg(program);
+        command
+    }
+
+    /// The folder from which programs get cuvee's libraries.
+    pub fn library_folder(&self) -> Result<PathBuf> {
+        let printed =
+            self.run("printenv").arg("LD_LIBRARY_PATH").finish_within(Duration::from_secs(60))?.succeeded()?;
+        env::split_paths(printed.stdout.trim_end_matches('\n')).next().context("cuvee run set no library path")
+    }
+}
+
+/// Cargo, in the checkout.
+pub fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(root());
+    // Cargo describes the running package in these. Build scripts that watch them would be run afresh.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+pub fn target_folder() -> PathBuf {
+    root().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}

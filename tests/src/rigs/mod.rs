@@ -1,0 +1,129 @@
+//! The real compilers and drivers that tests use, pinned, and installed on first use without root.
+
+mod install;
+
+use std::env;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use crate::root;
+use install::{Source, installed};
+
+/// Variables to set for a command.
+pub type Environment = Vec<(&'static str, OsString)>;
+
+pub const NAMES: [&str; 3] = ["lavapipe", "lavapipe-16", "lavapipe-22"];
+
+/// Where rigs and built programs are kept. Several checkouts can share one through `CUVEE_RIGS`.
+pub fn folder() -> PathBuf {
+    root().join(env::var_os("CUVEE_RIGS").unwrap_or(".rigs".into()))
+}
+
+/// The environment of the rig with one of [`NAMES`], with nvcc and the SPIR-V tools on its `PATH`.
+pub fn environment(name: &str) -> Result<Environment> {
+    let mut environment = match name {
+        "lavapipe" => lavapipe(8)?,
+        "lavapipe-16" => lavapipe(16)?,
+        "lavapipe-22" => old_lavapipe()?,
+        _ => bail!("there is no rig `{name}`; choose from {}", NAMES.join(", ")),
+    };
+    let toolkit = toolkit()?;
+    environment.push(prepended("PATH", &[vulkan()?.join("tools"), toolkit.join("bin")])?);
+    environment.push(prepended("LIBRARY_PATH", &[toolkit.join("lib")])?);
+    Ok(environment)
+}
+
+/// nvcc 13.0 with its headers and runtime.
+pub fn toolkit() -> Result<PathBuf> {
+    let wheels = [
+        "nvidia-cuda-nvcc==13.0.88",
+        "nvidia-cuda-crt==13.0.88",
+        "nvidia-nvvm==13.0.88",
+        "nvidia-cuda-cccl==13.0.85",
+        "nvidia-cuda-runtime==13.0.96",
+    ];
+    Ok(installed("cuda-13", Source::Wheels(&wheels), |_| Ok(()))?.join("nvidia/cu13"))
+}
+
+/// The CUDA 12.9 runtime: its `include/` and `lib/`.
+pub fn runtime_12() -> Result<PathBuf> {
+    let wheels = ["nvidia-cuda-runtime-cu12==12.9.79"];
+    Ok(installed("cuda-12", Source::Wheels(&wheels), |_| Ok(()))?.join("nvidia/cuda_runtime"))
+}
+
+pub fn spirv_val() -> Result<PathBuf> {
+    Ok(vulkan()?.join("bin/spirv-val"))
+}
+
+/// Mesa 26's lavapipe with subgroups of 8 or 16.
+pub fn lavapipe(subgroup_size: u32) -> Result<Environment> {
+    let manifest = vulkan()?.join(format!("share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH));
+    let mut environment = loader(&manifest, None)?;
+    environment.push(("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup_size).to_string().into()));
+    Ok(environment)
+}
+
+/// Debian 12's lavapipe, which cuts long loops short.
+pub fn old_lavapipe() -> Result<Environment> {
+    let libraries = format!("usr/lib/{}-linux-gnu", env::consts::ARCH);
+    let prefix = installed("lavapipe-22", Source::Debian(&["mesa-vulkan-drivers/bookworm"]), |prefix| {
+        write_manifest(prefix, &format!("./{libraries}/libvulkan_lvp.so"))
+    })?;
+    loader(&prefix.join("driver.json"), Some(prefix.join(libraries)))
+}
+
+/// Turns on the validation layer, with its synchronisation checks, writing to `log`.
+pub fn validation(log: &Path) -> Environment {
+    vec![
+        ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation".into()),
+        ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true".into()),
+        ("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "error,warn".into()),
+        ("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG".into()),
+        ("VK_KHRONOS_VALIDATION_LOG_FILENAME", log.into()),
+    ]
+}
+
+/// Our Vulkan loader and layers, with one driver.
+fn loader(manifest: &Path, driver_libraries: Option<PathBuf>) -> Result<Environment> {
+    let prefix = vulkan()?;
+    let libraries: Vec<_> = [prefix.join("loader")].into_iter().chain(driver_libraries).collect();
+    Ok(vec![
+        ("VK_DRIVER_FILES", manifest.into()),
+        ("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d").into()),
+        prepended("LD_LIBRARY_PATH", &libraries)?,
+    ])
+}
+
+fn vulkan() -> Result<PathBuf> {
+    let packages = [
+        "mesa-lavapipe=26.2.3",
+        "libvulkan-loader=1.4.357.0",
+        "vulkan-validation-layers=1.4.341.0",
+        "spirv-tools=2026.4",
+    ];
+    installed("vulkan", Source::CondaForge(&packages), |prefix| {
+        // Only these go on search paths: the rest of the prefix would shadow the system's own files.
+        link_into(&prefix.join("loader"), "../lib", &["libvulkan.so.1", "libVkLayer_khronos_validation.so"])?;
+        link_into(&prefix.join("tools"), "../bin", &["spirv-val", "spirv-dis", "spirv-as", "spirv-opt"])
+    })
+}
+
+fn link_into(folder: &Path, from: &str, names: &[&str]) -> Result<()> {
+    fs::create_dir(folder)?;
+    names.iter().try_for_each(|name| Ok(symlink(Path::new(from).join(name), folder.join(name))?))
+}
+
+fn write_manifest(prefix: &Path, library: &str) -> Result<()> {
+    let driver = format!(r#"{{"library_path": "{library}", "api_version": "1.3.0"}}"#);
+    Ok(fs::write(prefix.join("driver.json"), format!(r#"{{"file_format_version": "1.0.0", "ICD": {driver}}}"#))?)
+}
+
+fn prepended(variable: &'static str, folders: &[PathBuf]) -> Result<(&'static str, OsString)> {
+    let inherited = env::var_os(variable).unwrap_or_default();
+    let inherited = env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty());
+    Ok((variable, env::join_paths(folders.iter().cloned().chain(inherited))?))
+}

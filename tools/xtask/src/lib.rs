@@ -1,1 +1,0 @@
-//! Sets up rigs and runs the tests and benchmarks.

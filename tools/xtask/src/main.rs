@@ -1,0 +1,61 @@
+//! Development tasks. `bench` and `gpu` need no Rust: a built `xtask` runs them beside a built `cuvee`.
+
+mod bench;
+mod gpu;
+mod subject;
+mod suite;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+use cuvee_tests::cuvee::Cuvee;
+use cuvee_tests::nvcc::Nvcc;
+use cuvee_tests::process::Run;
+use cuvee_tests::programs::Program;
+use cuvee_tests::rigs;
+
+/// Development tasks for cuvee. What they need is installed into .rigs/, without root.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build a CUDA program with nvcc and run it through cuvee on lavapipe
+    Demo,
+    /// Check formatting and lints, and run every test
+    Test,
+    /// Run a command in a rig's environment
+    With {
+        #[arg(value_parser = PossibleValuesParser::new(rigs::NAMES))]
+        rig: String,
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<OsString>,
+    },
+    /// Time the benchmarks on NVIDIA's driver and through cuvee, on the same GPU
+    Bench(bench::Options),
+    /// Run every test program on NVIDIA's driver and through cuvee, on the same GPU
+    Gpu(gpu::Options),
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Demo => demo(),
+        Task::Test => suite::run(),
+        Task::With { rig, command } => {
+            let error = Command::new(&command[0]).args(&command[1..]).envs(rigs::environment(&rig)?).exec();
+            Err(error).with_context(|| format!("cannot start {}", command[0].display()))
+        }
+        Task::Bench(options) => bench::run(&options),
+        Task::Gpu(options) => gpu::run(&options),
+    }
+}
+
+fn demo() -> Result<()> {
+    let environment = rigs::environment("lavapipe")?;
+    let program = Nvcc::from_rig()?.build(&Program::read("programs/demo.cu")?)?;
+    let cuvee = Cuvee::build(false)?;
+    println!("$ cuvee run -- {}", program.display());
+    cuvee.run(program).envs(environment).foreground()
+}
