@@ -1,9 +1,34 @@
 //! The SSA form of GPU kernels, with its analyses and passes.
+//!
+//! A front end builds a [`Module`] with a [`Builder`]: one kernel as a graph of blocks with any control flow, in
+//! operations whose meaning is the same on every device. [`lower`] turns it into a [`Lowered`] kernel for one
+//! device's [`Capabilities`], which an emitter only has to spell.
 
+pub mod analysis;
+mod builder;
 mod capabilities;
+mod entity;
 mod error;
+pub mod eval;
+mod function;
 mod interface;
+mod kernel;
+mod lower;
+mod op;
+pub mod passes;
+mod text;
+mod types;
+mod verify;
 
+pub use builder::{Builder, Operand, replaced_by};
 pub use capabilities::{Capabilities, Dialect, Features};
+pub use entity::{Block, Entity, FunctionId, Inst, Loop, Slot, Table, Value, Var};
 pub use error::{Error, ErrorKind, Result};
+pub use function::{
+    BlockData, Def, Edge, Function, InstData, Merge, Module, Results, SlotData, Terminator, ValueData, Values,
+};
 pub use interface::{Axis, Implicit, Interface, Variant};
+pub use kernel::{Kernel, Lowered};
+pub use lower::lower;
+pub use op::*;
+pub use types::Type;

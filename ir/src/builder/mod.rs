@@ -1,0 +1,199 @@
+//! Appends instructions to a function, folding constants and simple identities as it goes.
+//!
+//! Methods take `&self` so that calls nest: `b.add(b.mul(x, 3), y)`.
+
+mod control;
+mod integer;
+mod memory;
+mod simplify;
+
+use crate::analysis::block_order;
+use crate::{Block, Function, Inst, InstData, Op, Result, Results, Table, Type, Value, Values, Var};
+use std::cell::{Cell, Ref, RefCell, RefMut};
+
+pub struct Builder<'f> {
+    function: RefCell<&'f mut Function>,
+    block: Cell<Block>,
+    line: Cell<u32>,
+    /// The latest value of each variable, and the block at whose end it holds.
+    variables: RefCell<Table<Var, Option<(Block, Value)>>>,
+}
+
+/// A value, or an integer literal that takes the type its place requires.
+pub trait Operand: Copy {
+    fn value(self, b: &Builder, ty: Type) -> Value;
+}
+
+impl Operand for Value {
+    fn value(self, _: &Builder, _: Type) -> Value {
+        self
+    }
+}
+
+macro_rules! literal_operands {
+    ($($literal:ty),*) => {$(
+        impl Operand for $literal {
+            fn value(self, b: &Builder, ty: Type) -> Value {
+                b.constant(ty, i128::from(self) as u64)
+            }
+        }
+    )*};
+}
+literal_operands!(bool, i32, u32, i64, u64);
+
+impl<'f> Builder<'f> {
+    /// Appends to the entry block.
+    pub fn new(function: &'f mut Function) -> Self {
+        let entry = function.entry;
+        Self::at(function, entry)
+    }
+
+    /// Appends to the instructions of `block`, before whatever terminator it has.
+    pub fn at(function: &'f mut Function, block: Block) -> Self {
+        Self { function: function.into(), block: block.into(), line: 0.into(), variables: RefCell::default() }
+    }
+
+    /// Drop the guard before building anything more.
+    pub fn function(&self) -> Ref<'_, Function> {
+        Ref::map(self.function.borrow(), |function| &**function)
+    }
+
+    pub fn function_mut(&self) -> RefMut<'_, Function> {
+        RefMut::map(self.function.borrow_mut(), |function| &mut **function)
+    }
+
+    /// The source line of the instructions that follow.
+    pub fn set_line(&self, line: u32) {
+        self.line.set(line);
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.function().ty(value)
+    }
+
+    pub fn as_const(&self, value: Value) -> Option<u64> {
+        self.function().as_const(value)
+    }
+
+    pub fn operands_of<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        self.function().operands_of(value, op)
+    }
+
+    pub fn constant(&self, ty: Type, bits: u64) -> Value {
+        self.function_mut().constant(ty, bits)
+    }
+
+    pub fn undefined(&self, ty: Type) -> Value {
+        self.function_mut().undefined(ty)
+    }
+
+    pub fn bool(&self, value: bool) -> Value {
+        self.constant(Type::Pred, value.into())
+    }
+
+    pub fn u32(&self, value: u32) -> Value {
+        self.constant(Type::B32, value.into())
+    }
+
+    pub fn u64(&self, value: u64) -> Value {
+        self.constant(Type::B64, value)
+    }
+
+    /// Appends an instruction as it is.
+    pub fn emit(&self, op: Op, args: &[Value], results: &[Type]) -> Results {
+        let mut function = self.function_mut();
+        let inst = function.add_inst(op, args, results, self.line.get());
+        function.blocks[self.block.get()].insts.push(inst);
+        function.insts[inst].results
+    }
+
+    /// The one result of `op`, which may be a constant or an earlier value.
+    pub fn op(&self, op: Op, args: &[Value], result: Type) -> Value {
+        self.simplified(op, args, result).unwrap_or_else(|| self.emit(op, args, &[result]).first())
+    }
+
+    /// Appends a copy of `inst` with another operation and operands, but the same result types.
+    pub fn emit_like(&self, inst: &InstData, op: Op, args: &[Value]) -> Values {
+        let types = self.function().types(inst.results.iter());
+        self.emit(op, args, &types).iter().collect()
+    }
+
+    pub fn variable(&self, ty: Type) -> Var {
+        self.function_mut().vars.push(ty)
+    }
+
+    pub fn get(&self, var: Var) -> Value {
+        match self.variables.borrow().get(var) {
+            Some(&Some((block, value))) if block == self.block.get() => return value,
+            _ => {}
+        }
+        let ty = self.function().vars[var];
+        let value = self.emit(Op::Get(var), &[], &[ty]).first();
+        self.remember(var, value);
+        value
+    }
+
+    pub fn set(&self, var: Var, value: impl Operand) {
+        let ty = self.function().vars[var];
+        let value = value.value(self, ty);
+        self.emit(Op::Set(var), &[value], &[]);
+        self.remember(var, value);
+    }
+
+    fn remember(&self, var: Var, value: Value) {
+        *self.variables.borrow_mut().grown(var, None) = Some((self.block.get(), value));
+    }
+
+    /// Appends an instruction that already exists, and is in no other block.
+    pub fn keep(&self, inst: Inst) {
+        let mut function = self.function_mut();
+        function.blocks[self.block.get()].insts.push(inst);
+        if let InstData { op: Op::Set(var), args, .. } = &function.insts[inst] {
+            self.remember(*var, args[0]);
+        }
+    }
+}
+
+impl Function {
+    /// Offers each reachable instruction to `lower`, definitions first. It returns `None` to keep the instruction
+    /// after whatever it built, or else the values that replace the results. It may build control flow, and what
+    /// it builds is not offered again.
+    pub fn rewrite(&mut self, mut lower: impl FnMut(&Builder, &InstData) -> Option<Values>) {
+        let outcome = self.try_rewrite(|b, inst| Ok(lower(b, inst)));
+        debug_assert!(outcome.is_ok());
+    }
+
+    /// [`Self::rewrite`] for passes that can refuse. An error gets the instruction's line, and spoils the function.
+    pub fn try_rewrite(&mut self, mut lower: impl FnMut(&Builder, &InstData) -> Result<Option<Values>>) -> Result<()> {
+        let order = block_order(self);
+        let b = Builder::new(self);
+        for block in order {
+            let (insts, mut terminator) = {
+                let data = &mut b.function_mut().blocks[block];
+                let capacity = data.insts.len();
+                (std::mem::replace(&mut data.insts, Vec::with_capacity(capacity)), std::mem::take(&mut data.terminator))
+            };
+            b.switch_to(block);
+            for inst in insts {
+                b.function_mut().resolve_inst(inst);
+                let data = b.function().insts[inst].clone();
+                b.set_line(data.line);
+                match lower(&b, &data).map_err(|error| error.at(data.line))? {
+                    None => b.keep(inst),
+                    Some(values) => {
+                        debug_assert_eq!(values.len(), data.results.len(), "lowering {:?}", data.op);
+                        data.results.iter().zip(values).for_each(|(old, new)| b.function_mut().replace(old, new));
+                    }
+                }
+            }
+            terminator.map_uses(|value| b.function().resolve(value));
+            b.terminate(terminator);
+        }
+        Ok(())
+    }
+}
+
+/// What a rewrite returns for an instruction with one result.
+pub fn replaced_by(value: Value) -> Option<Values> {
+    Some(smallvec::smallvec![value])
+}

@@ -1,0 +1,351 @@
+//! Functions in SSA form with block parameters, and the module that a front end makes of them.
+
+use crate::{Block, Entity, FunctionId, Inst, Op, Slot, Table, Type, Value, Var};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub type Values = SmallVec<[Value; 4]>;
+
+/// One kernel, and the functions that it can reach.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// The first is the kernel: it has no parameters or results, and reads its arguments from `Space::Param`.
+    pub functions: Table<FunctionId, Function>,
+    /// Size of the program's own arguments.
+    pub parameter_bytes: u32,
+    /// Static shared memory, from address 0, padded to the alignment of the dynamic part that follows it.
+    pub shared_bytes: u32,
+}
+
+impl Module {
+    /// A module of one function, without shared memory.
+    pub fn new(kernel: Function, parameter_bytes: u32) -> Self {
+        Self { functions: [kernel].into_iter().collect(), parameter_bytes, shared_bytes: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Def {
+    /// Zero-extended from the value's width. Constants belong to no block.
+    Const(u64),
+    /// Any bits: what a variable holds before it is set.
+    Undefined,
+    Result(Inst),
+    Param(Block),
+    /// Replaced by another value. Only inside a pass; [`Function::resolve_aliases`] removes the uses.
+    Alias(Value),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ValueData {
+    pub ty: Type,
+    pub def: Def,
+}
+
+/// The results of an instruction, which are consecutive values.
+#[derive(Clone, Copy, Debug)]
+pub struct Results {
+    first: u32,
+    count: u32,
+}
+
+impl Results {
+    pub fn len(self) -> usize {
+        self.count as usize
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.count == 0
+    }
+
+    pub fn first(self) -> Value {
+        debug_assert!(!self.is_empty());
+        Value::new(self.first as usize)
+    }
+
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator {
+        (self.first..self.first + self.count).map(|index| Value::new(index as usize))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct InstData {
+    pub op: Op,
+    pub args: Values,
+    pub results: Results,
+    /// The line of the source text, or 0.
+    pub line: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub target: Block,
+    pub args: Values,
+}
+
+impl Edge {
+    pub fn new(target: Block, args: &[Value]) -> Self {
+        Self { target, args: args.into() }
+    }
+}
+
+impl From<Block> for Edge {
+    fn from(target: Block) -> Self {
+        Self::new(target, &[])
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Terminator {
+    Jump(Edge),
+    Branch {
+        condition: Value,
+        /// Taken when the condition is true, and when it is false.
+        edges: [Edge; 2],
+        /// One side is slow and seldom taken, so the driver should not run both and select.
+        keep: bool,
+    },
+    /// Back to the caller; in a kernel, the same as `Exit`.
+    Return(Values),
+    /// Ends the thread.
+    Exit,
+    /// Also the terminator of a block that is still being built, or that is no longer used.
+    #[default]
+    Unreachable,
+}
+
+impl Terminator {
+    pub fn branch(condition: Value, if_true: impl Into<Edge>, if_false: impl Into<Edge>) -> Self {
+        Terminator::Branch { condition, edges: [if_true.into(), if_false.into()], keep: false }
+    }
+
+    pub fn edges(&self) -> &[Edge] {
+        match self {
+            Terminator::Jump(edge) => std::slice::from_ref(edge),
+            Terminator::Branch { edges, .. } => edges,
+            _ => &[],
+        }
+    }
+
+    pub fn edges_mut(&mut self) -> &mut [Edge] {
+        match self {
+            Terminator::Jump(edge) => std::slice::from_mut(edge),
+            Terminator::Branch { edges, .. } => edges,
+            _ => &mut [],
+        }
+    }
+
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = Block> {
+        self.edges().iter().map(|edge| edge.target)
+    }
+
+    /// The values that the terminator itself reads: a condition or returned values, but no edge's arguments.
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Terminator::Branch { condition, .. } => std::slice::from_ref(condition),
+            Terminator::Return(values) => values,
+            _ => &[],
+        }
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Value> {
+        self.operands().iter().chain(self.edges().iter().flat_map(|edge| &edge.args)).copied()
+    }
+
+    pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
+        match self {
+            Terminator::Branch { condition, .. } => *condition = map(*condition),
+            Terminator::Return(values) => values.iter_mut().for_each(|value| *value = map(*value)),
+            _ => {}
+        }
+        self.edges_mut().iter_mut().flat_map(|edge| &mut edge.args).for_each(|value| *value = map(*value));
+    }
+}
+
+/// Where the threads that part at a block meet again. Only the structuriser sets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Merge {
+    Selection(Block),
+    Loop { exit: Block, latch: Block },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct BlockData {
+    pub params: Vec<Value>,
+    pub insts: Vec<Inst>,
+    pub terminator: Terminator,
+    pub merge: Option<Merge>,
+    /// The loop that this block heads should not be unrolled.
+    pub rolled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotData {
+    pub bytes: u32,
+    pub align: u32,
+}
+
+/// Blocks that the entry cannot reach are garbage: passes walk [`crate::analysis::Cfg::order`], not the table.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub name: String,
+    /// What a pointer to this function holds, if the program can make one.
+    pub address: Option<u64>,
+    pub results: Vec<Type>,
+    /// Has the function's parameters, and no predecessor.
+    pub entry: Block,
+    pub blocks: Table<Block, BlockData>,
+    pub insts: Table<Inst, InstData>,
+    pub values: Table<Value, ValueData>,
+    pub vars: Table<Var, Type>,
+    pub slots: Table<Slot, SlotData>,
+    /// `None` is the undefined value.
+    constants: FxHashMap<(Type, Option<u64>), Value>,
+}
+
+impl Function {
+    pub fn new(name: impl Into<String>, params: &[Type], results: &[Type]) -> Self {
+        let mut function = Self {
+            name: name.into(),
+            address: None,
+            results: results.to_vec(),
+            entry: Block::new(0),
+            blocks: Table::default(),
+            insts: Table::default(),
+            values: Table::default(),
+            vars: Table::default(),
+            slots: Table::default(),
+            constants: FxHashMap::default(),
+        };
+        function.add_block(params);
+        function
+    }
+
+    pub fn params(&self) -> &[Value] {
+        &self.blocks[self.entry].params
+    }
+
+    pub fn add_block(&mut self, params: &[Type]) -> Block {
+        let block = self.blocks.push(BlockData::default());
+        for &ty in params {
+            self.add_param(block, ty);
+        }
+        block
+    }
+
+    pub fn add_param(&mut self, block: Block, ty: Type) -> Value {
+        let value = self.values.push(ValueData { ty, def: Def::Param(block) });
+        self.blocks[block].params.push(value);
+        value
+    }
+
+    /// Makes an instruction that is in no block yet.
+    pub fn add_inst(&mut self, op: Op, args: &[Value], results: &[Type], line: u32) -> Inst {
+        let range = Results { first: self.values.len() as u32, count: results.len() as u32 };
+        let inst = self.insts.push(InstData { op, args: args.into(), results: range, line });
+        for &ty in results {
+            self.values.push(ValueData { ty, def: Def::Result(inst) });
+        }
+        inst
+    }
+
+    /// Bits above the type's width are dropped. Equal constants are the same value.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.intern(ty, Some(bits & ty.mask()))
+    }
+
+    pub fn undefined(&mut self, ty: Type) -> Value {
+        self.intern(ty, None)
+    }
+
+    fn intern(&mut self, ty: Type, bits: Option<u64>) -> Value {
+        let def = bits.map_or(Def::Undefined, Def::Const);
+        *self.constants.entry((ty, bits)).or_insert_with(|| self.values.push(ValueData { ty, def }))
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    pub fn types(&self, values: impl IntoIterator<Item = Value>) -> SmallVec<[Type; 8]> {
+        values.into_iter().map(|value| self.ty(value)).collect()
+    }
+
+    pub fn as_const(&self, value: Value) -> Option<u64> {
+        match self.values[value].def {
+            Def::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The instruction that has `value` among its results.
+    pub fn producer(&self, value: Value) -> Option<&InstData> {
+        match self.values[value].def {
+            Def::Result(inst) => Some(&self.insts[inst]),
+            _ => None,
+        }
+    }
+
+    /// The operands of `value`, if `op` computes it.
+    pub fn operands_of<const N: usize>(&self, value: Value, op: Op) -> Option<[Value; N]> {
+        self.producer(value).filter(|inst| inst.op == op)?.args[..].try_into().ok()
+    }
+
+    /// The values that a memory access loads or stores.
+    pub fn accessed(&self, inst: &InstData) -> Values {
+        if let Op::Store(_) = inst.op { inst.args[1..].into() } else { inst.results.iter().collect() }
+    }
+
+    pub fn accessed_bytes(&self, inst: &InstData) -> u32 {
+        self.accessed(inst).iter().map(|&value| self.ty(value).bytes()).sum()
+    }
+
+    pub fn insts_of(&self, block: Block) -> impl DoubleEndedIterator<Item = &InstData> {
+        self.blocks[block].insts.iter().map(|&inst| &self.insts[inst])
+    }
+
+    /// Every reachable instruction, definitions before their uses.
+    pub fn live_insts(&self) -> impl Iterator<Item = &InstData> {
+        crate::analysis::block_order(self).into_iter().flat_map(|block| self.insts_of(block))
+    }
+
+    /// Makes every use of `old` mean `new`, once aliases are resolved.
+    pub fn replace(&mut self, old: Value, new: Value) {
+        debug_assert_eq!(self.ty(old), self.ty(new), "replacing {old:?} by {new:?} in {}", self.name);
+        let new = self.resolve(new);
+        if old != new {
+            self.values[old].def = Def::Alias(new);
+        }
+    }
+
+    pub fn resolve(&self, value: Value) -> Value {
+        resolve(&self.values, value)
+    }
+
+    pub fn resolve_inst(&mut self, inst: Inst) {
+        self.insts[inst].args.iter_mut().for_each(|arg| *arg = resolve(&self.values, *arg));
+    }
+
+    pub fn resolve_aliases(&mut self) {
+        for block in self.blocks.values_mut() {
+            for &inst in &block.insts {
+                self.insts[inst].args.iter_mut().for_each(|arg| *arg = resolve(&self.values, *arg));
+            }
+            block.terminator.map_uses(|value| resolve(&self.values, value));
+        }
+    }
+
+    /// Moves the instructions from position `at` on, and the terminator, to a new block. `block` is left unterminated.
+    pub fn split_block(&mut self, block: Block, at: usize) -> Block {
+        let head = &mut self.blocks[block];
+        let (insts, terminator) = (head.insts.split_off(at), std::mem::take(&mut head.terminator));
+        self.blocks.push(BlockData { insts, terminator, ..BlockData::default() })
+    }
+}
+
+fn resolve(values: &Table<Value, ValueData>, mut value: Value) -> Value {
+    while let Def::Alias(next) = values[value].def {
+        value = next;
+    }
+    value
+}

@@ -1,0 +1,46 @@
+//! A kernel on its way from a module to what an emitter spells.
+
+use crate::{Capabilities, Function, Interface, Variant};
+
+/// What passes work on once every call is inlined.
+pub struct Kernel<'a> {
+    /// Has no parameters, and ends only in `Exit`.
+    pub body: Function,
+    pub variant: &'a Variant,
+    pub capabilities: &'a Capabilities,
+    pub parameter_bytes: u32,
+    /// All shared memory so far: static, dynamic, and what passes have reserved.
+    pub shared_bytes: u32,
+    /// Whether the device's f32 arithmetic is asked to flush denormals, instead of keeping them.
+    pub flush_denormals32: bool,
+    pub interface: Interface,
+}
+
+impl Kernel<'_> {
+    /// The address of `bytes` of shared memory that the program cannot reach, aligned to 16.
+    pub fn reserve_shared(&mut self, bytes: u32) -> u32 {
+        let address = self.shared_bytes.next_multiple_of(16);
+        self.shared_bytes = address + bytes;
+        address
+    }
+
+    /// Records that a slow emulation was needed.
+    pub fn note_emulation(&mut self, name: &str) {
+        if !self.interface.emulations.iter().any(|noted| noted == name) {
+            self.interface.emulations.push(name.into());
+        }
+    }
+}
+
+/// A kernel with structured control flow and only native operations.
+///
+/// Global addresses are the device's own. Local memory and the inline arguments are accessed one aligned word at a
+/// time, the arguments at constant addresses; so is shared memory on a device without `Features::SHARED_VIEWS`.
+#[derive(Clone, Debug)]
+pub struct Lowered {
+    pub body: Function,
+    pub interface: Interface,
+    pub shared_bytes: u32,
+    pub local_bytes: u32,
+    pub flush_denormals32: bool,
+}

@@ -1,0 +1,85 @@
+//! Operations in which threads meet: CUDA's, on blocks and warps of 32, and the native ones that they are lowered to.
+
+use super::{Binary, Effect};
+use serde::{Deserialize, Serialize};
+
+/// Operands are `id, thread_count`, where a count of 0 means every thread that has not exited.
+/// The reducing kinds take a predicate too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Barrier {
+    Wait,
+    /// Counts towards the barrier without waiting.
+    Arrive,
+    /// Gives a `b32`.
+    Count,
+    All,
+    Any,
+}
+
+/// The first operand is the `b32` mask of lanes that take part. Each waits for those that have not exited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Warp {
+    /// Also orders memory among the lanes.
+    Sync,
+    /// `mask, value, lane` to that lane's `b32` value. The lane is below 32.
+    Shuffle,
+    /// `mask, predicate` to the lanes of the mask in which it holds.
+    Ballot,
+    /// `mask, predicate` to a predicate.
+    Any,
+    /// `mask, value` to the lanes of the mask that hold the same `b32` or `b64` value.
+    Match,
+    /// `mask, value` to the `b32` sum, minimum, maximum, and, or or xor over the lanes.
+    Reduce(Binary),
+}
+
+/// Among the active lanes of the device's own subgroup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Subgroup {
+    /// `value, lane`.
+    Shuffle,
+    /// A predicate to a `b32` or `b64` mask.
+    Ballot,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Synchronize {
+    Barrier(Barrier),
+    Warp(Warp),
+    /// The `b32` mask of some lanes of this warp that are here now, including this one.
+    ActiveMask,
+    /// A hint that the thread is waiting for another.
+    Sleep,
+    /// Every invocation of the workgroup arrives together. It always orders shared memory.
+    WorkgroupBarrier {
+        orders_global: bool,
+    },
+    Subgroup(Subgroup),
+}
+
+impl Synchronize {
+    pub fn effect(self) -> Effect {
+        match self {
+            Synchronize::ActiveMask | Synchronize::Subgroup(_) => Effect::Reads,
+            _ => Effect::Acts,
+        }
+    }
+
+    pub fn is_native(self) -> bool {
+        matches!(self, Synchronize::WorkgroupBarrier { .. } | Synchronize::Subgroup(_))
+    }
+
+    /// Whether other threads' writes to memory may become visible here.
+    pub fn orders_memory(self) -> bool {
+        matches!(self, Synchronize::Barrier(_) | Synchronize::Warp(Warp::Sync) | Synchronize::WorkgroupBarrier { .. })
+    }
+
+    /// The same operation, also ordering global memory wherever it orders shared memory.
+    #[must_use]
+    pub fn ordering_global(self) -> Self {
+        match self {
+            Synchronize::WorkgroupBarrier { .. } => Synchronize::WorkgroupBarrier { orders_global: true },
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Types are widths. Whether bits are signed, unsigned or floating is a property of the operation that reads them.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Type {
+    Pred,
+    B8,
+    B16,
+    B32,
+    B64,
+}
+
+impl Type {
+    pub fn from_bits(bits: u32) -> Option<Type> {
+        [Type::Pred, Type::B8, Type::B16, Type::B32, Type::B64].into_iter().find(|ty| ty.bits() == bits)
+    }
+
+    pub const fn bits(self) -> u32 {
+        match self {
+            Type::Pred => 1,
+            Type::B8 => 8,
+            Type::B16 => 16,
+            Type::B32 => 32,
+            Type::B64 => 64,
+        }
+    }
+
+    pub const fn bytes(self) -> u32 {
+        self.bits() / 8
+    }
+
+    /// All ones.
+    pub const fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+
+    pub const fn sign_bit(self) -> u64 {
+        1 << (self.bits() - 1)
+    }
+
+    /// Reads the low bits as a two's-complement number.
+    pub const fn signed(self, bits: u64) -> i64 {
+        let unused = 64 - self.bits();
+        ((bits << unused) as i64) >> unused
+    }
+
+    pub fn half(self) -> Option<Type> {
+        Type::from_bits(self.bits() / 2)
+    }
+
+    pub fn double(self) -> Option<Type> {
+        Type::from_bits(self.bits() * 2)
+    }
+}
