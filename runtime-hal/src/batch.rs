@@ -11,25 +11,13 @@ pub struct Span {
     end: u32,
 }
 
-/// Equally spaced rows of a copy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rows {
-    pub count: u64,
-    pub to_pitch: u64,
-    pub from_pitch: u64,
-}
-
-impl Rows {
-    pub const ONE: Rows = Rows { count: 1, to_pitch: 0, from_pitch: 0 };
-}
-
 /// No size or count is zero.
 #[derive(Clone)]
 pub enum Command {
     /// `arguments` is the inline argument of the pipeline's `Interface`.
     Dispatch { pipeline: Arc<dyn Pipeline>, groups: [u32; 3], arguments: Span },
-    /// Copies `bytes` of each row, at any alignment. No byte is both read and written.
-    Copy { to: u64, from: u64, bytes: u64, rows: Rows },
+    /// Any alignment. No byte is both read and written.
+    Copy { to: u64, from: u64, bytes: u64 },
     /// `to` and `bytes` are multiples of 4.
     Fill { to: u64, bytes: u64, word: u32 },
     /// Later commands start after all earlier ones of the queue have finished, and see their writes.

@@ -1,7 +1,7 @@
 //! The trait that a cuvee back end implements: memory blocks, pipelines and in-order queues.
 //!
 //! Every address here is a *pointer*, the value that a CUDA program sees. A device reaches it at the pointer plus
-//! [`cuvee_ir::Capabilities::address_bias`]. Callers validate; a back end reports only what they cannot foresee.
+//! [`Capabilities::address_bias`]. Callers validate; a back end reports only what they cannot foresee.
 
 mod batch;
 mod description;
@@ -10,9 +10,9 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cuvee_ir::Interface;
+use cuvee_ir::{Capabilities, Interface, Lowered};
 
-pub use batch::{Batch, Command, Rows, Span};
+pub use batch::{Batch, Command, Span};
 pub use description::{Description, DeviceKind, Limits, Pci};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -53,10 +53,12 @@ pub enum Placement {
     Device,
     /// Coherent memory that the host caches, and reads and writes at the same pointers.
     Host,
+    /// Like `Host`, but as near to the device as possible. The host only writes it.
+    Upload,
 }
 
 pub trait Device: Send + Sync {
-    /// A block of at least `bytes`, aligned to 4096. Its contents are undefined.
+    /// A block of at least `bytes`, aligned to 512. Its contents are undefined.
     fn allocate(&self, placement: Placement, bytes: u64) -> Result<Box<dyn Block>>;
 
     /// Lets the device reach pages of the host. The block's pointer may differ from `host`.
@@ -67,6 +69,9 @@ pub trait Device: Send + Sync {
 
     /// Bytes of device memory that can still be allocated, if the driver says.
     fn available_memory(&self) -> Option<u64>;
+
+    /// The code that [`Device::pipeline`] takes, for a kernel that was lowered for `capabilities`.
+    fn compile(&self, kernel: &Lowered, capabilities: &Capabilities) -> cuvee_ir::Result<Vec<u8>>;
 
     /// `cache` is empty, or what [`Pipeline::cache`] gave for this code under the same driver identity.
     fn pipeline(&self, code: &[u8], interface: &Interface, cache: &[u8]) -> Result<Arc<dyn Pipeline>>;
@@ -80,8 +85,8 @@ pub trait Device: Send + Sync {
     /// As for [`Queue::submit`], at each replay.
     unsafe fn record(&self, batch: &Batch) -> Result<Arc<dyn Recording>>;
 
-    /// Nanoseconds on the device's clock, from a finished [`Command::Timestamp`].
-    fn timestamp(&self, slot: u32) -> Result<u64>;
+    /// The time from one finished [`Command::Timestamp`] to another.
+    fn elapsed_nanoseconds(&self, start_slot: u32, end_slot: u32) -> Result<f64>;
 }
 
 /// Memory that is released on drop, by when no unfinished command may use it.

@@ -1,0 +1,172 @@
+//! Turns what a driver reports into a `Description`.
+
+use std::ffi::{CStr, FromBytesUntilNulError};
+
+use ash::{ext, vk};
+use cuvee_ir::{Capabilities, Dialect, Features};
+use cuvee_runtime_hal::{Description, DeviceKind, Limits, Options, Pci};
+
+use crate::support::{FeatureChain, PropertyChain, Support};
+
+/// RADV hands out addresses in the upper half, where no host mapping can be.
+const RADV_BIAS: u64 = 0xffff_8000_0000_0000;
+
+pub fn text(name: Result<&CStr, FromBytesUntilNulError>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn describe(support: &Support, options: Options) -> Description {
+    let Support { core, properties: PropertyChain { v11, v12, pci, .. }, .. } = support;
+    let name = text(core.device_name_as_c_str());
+    let driver = format!("{} {}", text(v12.driver_name_as_c_str()), text(v12.driver_info_as_c_str()));
+    let kind = match core.device_type {
+        vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::Discrete,
+        vk::PhysicalDeviceType::CPU => DeviceKind::Software,
+        _ => DeviceKind::Integrated,
+    };
+    let numbers = [core.vendor_id, core.device_id, core.driver_version, v11.subgroup_size].map(u32::to_le_bytes);
+    let identity = [name.as_bytes(), driver.as_bytes(), &core.pipeline_cache_uuid, numbers.as_flattened()].concat();
+    let (compute_units, threads_per_unit) = compute_units(support, kind);
+    Description {
+        name,
+        backend: crate::NAME,
+        driver,
+        driver_identity: identity,
+        uuid: v11.device_uuid,
+        kind,
+        pci: Pci {
+            vendor_id: core.vendor_id,
+            device_id: core.device_id,
+            domain: pci.pci_domain,
+            bus: pci.pci_bus,
+            device: pci.pci_device,
+            function: pci.pci_function,
+        },
+        memory_bytes: support.memory.memory_heaps[device_heap(support)].size,
+        compute_units,
+        threads_per_unit,
+        limits: Limits {
+            max_groups: core.limits.max_compute_work_group_count,
+            max_workgroup_size: (core.limits.max_compute_work_group_invocations)
+                .min(core.limits.max_compute_work_group_size[0]),
+            // NVIDIA's Linux driver preempts long work instead.
+            watchdog: kind != DeviceKind::Software && support.driver() != vk::DriverId::NVIDIA_PROPRIETARY,
+            imports_host_memory: support.has(ext::external_memory_host::NAME),
+        },
+        capabilities: capabilities(support, kind, options),
+    }
+}
+
+/// The index of the largest heap that is local to the device.
+pub fn device_heap(support: &Support) -> usize {
+    let rank =
+        |(_, heap): &(usize, &vk::MemoryHeap)| (heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL), heap.size);
+    support.memory.memory_heaps_as_slice().iter().enumerate().max_by_key(rank).map_or(0, |(index, _)| index)
+}
+
+fn compute_units(support: &Support, kind: DeviceKind) -> (u32, u32) {
+    let PropertyChain { amd_cores, nvidia_cores, .. } = &support.properties;
+    match kind {
+        _ if nvidia_cores.shader_sm_count != 0 => (nvidia_cores.shader_sm_count, nvidia_cores.shader_warps_per_sm * 32),
+        _ if amd_cores.active_compute_unit_count != 0 => (amd_cores.active_compute_unit_count, 1024),
+        DeviceKind::Software => (rasteriser_threads(), 1024),
+        // The smallest Intel parts of each kind.
+        DeviceKind::Discrete => (6, 1024),
+        DeviceKind::Integrated => (1, 1024),
+    }
+}
+
+/// Lavapipe runs one workgroup at a time on each of its threads.
+fn rasteriser_threads() -> u32 {
+    let asked = std::env::var("LP_NUM_THREADS").ok().and_then(|text| text.parse().ok());
+    let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+    asked.unwrap_or_else(cores).clamp(1, 16)
+}
+
+/// The size that kernels with warp operations require: the offered one that is nearest to 32.
+fn subgroup_size(support: &Support) -> u32 {
+    let PropertyChain { v11, v13, .. } = &support.properties;
+    if chooses_subgroup_size(support) {
+        32.max(v13.min_subgroup_size).min(v13.max_subgroup_size)
+    } else {
+        v11.subgroup_size
+    }
+}
+
+pub fn chooses_subgroup_size(support: &Support) -> bool {
+    support.features.v13.subgroup_size_control != 0
+        && support.properties.v13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+}
+
+fn flags<T: FromIterator<T>, const N: usize>(offered: [(T, vk::Bool32); N]) -> T {
+    offered.into_iter().filter(|(_, present)| *present != 0).map(|(flag, _)| flag).collect()
+}
+
+fn capabilities(support: &Support, kind: DeviceKind, options: Options) -> Capabilities {
+    let limits = &support.core.limits;
+    let is_intel = support.core.vendor_id == 0x8086;
+    Capabilities {
+        features: features(support, kind),
+        dialect: dialect(support),
+        subgroup_size: subgroup_size(support),
+        max_shared_bytes: limits.max_compute_shared_memory_size,
+        // Intel's compiler fails above 256 KiB for a subgroup, spills included.
+        max_private_bytes: if is_intel { 4 << 10 } else { 32 << 10 },
+        max_inline_argument_bytes: limits.max_push_constants_size.min(256),
+        address_bias: match support.driver() {
+            vk::DriverId::MESA_RADV => RADV_BIAS,
+            _ => options.address_bias.unwrap_or(0),
+        },
+    }
+}
+
+/// How floats round, fuse and flush is left to the self-test.
+fn features(support: &Support, kind: DeviceKind) -> Features {
+    let FeatureChain { v12, v13, atomic_float, clock, layout, .. } = &support.features;
+    let warp_operations = vk::SubgroupFeatureFlags::BALLOT
+        | vk::SubgroupFeatureFlags::SHUFFLE
+        | vk::SubgroupFeatureFlags::SHUFFLE_RELATIVE
+        | vk::SubgroupFeatureFlags::ARITHMETIC;
+    let runs_warps = matches!(subgroup_size(support), 32 | 64)
+        && support.properties.v11.subgroup_supported_operations.contains(warp_operations);
+    let views = layout.workgroup_memory_explicit_layout
+        & layout.workgroup_memory_explicit_layout8_bit_access
+        & layout.workgroup_memory_explicit_layout16_bit_access;
+    flags([
+        (Features::FP16, v12.shader_float16),
+        (Features::FP64, support.core_features.shader_float64),
+        (Features::DOT_PRODUCT, v13.shader_integer_dot_product),
+        (Features::SUBGROUP32, vk::Bool32::from(runs_warps) & v13.compute_full_subgroups),
+        (Features::SUBGROUP_PROGRESS, (kind != DeviceKind::Software).into()),
+        (Features::SHARED_VIEWS, views),
+        (Features::SHARED_ATOMICS64, v12.shader_shared_int64_atomics),
+        (Features::GLOBAL_ATOMIC_ADD_F32, atomic_float.shader_buffer_float32_atomic_add),
+        (Features::GLOBAL_ATOMIC_ADD_F64, atomic_float.shader_buffer_float64_atomic_add),
+        (Features::SHARED_ATOMIC_ADD_F32, atomic_float.shader_shared_float32_atomic_add),
+        (Features::SHARED_ATOMIC_ADD_F64, atomic_float.shader_shared_float64_atomic_add),
+        (Features::CLOCK, clock.shader_subgroup_clock),
+        (Features::DEVICE_CLOCK, clock.shader_device_clock),
+    ])
+}
+
+fn dialect(support: &Support) -> Dialect {
+    let (FeatureChain { v12, fma, reconvergence, .. }, controls) = (&support.features, &support.properties.v12);
+    let every_width = |half: vk::Bool32, single: vk::Bool32, double: vk::Bool32| {
+        (half | !v12.shader_float16) & single & (double | !support.core_features.shader_float64)
+    };
+    let independent = controls.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
+    let rounds = every_width(
+        controls.shader_rounding_mode_rte_float16,
+        controls.shader_rounding_mode_rte_float32,
+        controls.shader_rounding_mode_rte_float64,
+    );
+    flags([
+        (Dialect::MAXIMAL_RECONVERGENCE, reconvergence.shader_maximal_reconvergence),
+        (Dialect::FMA_INSTRUCTION, every_width(fma.float16, fma.float32, fma.float64)),
+        (Dialect::PRESERVE_DENORMALS16, controls.shader_denorm_preserve_float16),
+        (Dialect::PRESERVE_DENORMALS32, controls.shader_denorm_preserve_float32),
+        (Dialect::PRESERVE_DENORMALS64, controls.shader_denorm_preserve_float64),
+        (Dialect::FLUSH_DENORMALS32, controls.shader_denorm_flush_to_zero_float32 & vk::Bool32::from(independent)),
+        (Dialect::ROUND_TO_NEAREST, rounds),
+    ])
+}

@@ -1,0 +1,168 @@
+//! An open device.
+
+use std::sync::Arc;
+
+use ash::{ext, khr, vk};
+use cuvee_ir::{Capabilities, Interface, Lowered};
+use cuvee_runtime_hal::{self as hal, Batch, Description, DeviceKind, Placement, Result};
+use parking_lot::RwLock;
+
+use crate::buffers::Buffers;
+use crate::describe::device_heap;
+use crate::encode::Recording;
+use crate::memory::Block;
+use crate::pipeline::Pipeline;
+use crate::queue::Queue;
+use crate::support::Support;
+use crate::timestamps::Timestamps;
+use crate::{Context, Instance};
+
+/// Each queue adds to the time that opening takes.
+const MAX_QUEUES: u32 = 4;
+
+/// What every object of a device needs, and keeps alive.
+pub struct Shared {
+    pub raw: ash::Device,
+    pub mapping: khr::map_memory2::Device,
+    pub import: ext::external_memory_host::Device,
+    pub support: Support,
+    pub family: u32,
+    pub layout: vk::PipelineLayout,
+    /// One for each queue.
+    pub timelines: Vec<vk::Semaphore>,
+    pub timestamps: Timestamps,
+    pub buffers: RwLock<Buffers>,
+    pub bias: u64,
+    /// Mesa's GPU drivers put memory at a capture address that was never captured.
+    pub chooses_addresses: bool,
+    /// A software device reaches imported pages at their host address.
+    pub uses_host_addresses: bool,
+    pub maps_placed: bool,
+    instance: Arc<Instance>,
+}
+
+impl Shared {
+    pub fn buffer_info<'a>(&self, bytes: u64) -> vk::BufferCreateInfo<'a> {
+        use vk::BufferUsageFlags as Usage;
+        let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        vk::BufferCreateInfo::default().size(bytes).usage(usage)
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // SAFETY: every queue and object held this, so all are gone and the device is idle.
+        unsafe {
+            self.timestamps.destroy(&self.raw);
+            self.timelines.iter().for_each(|&timeline| self.raw.destroy_semaphore(timeline, None));
+            self.raw.destroy_pipeline_layout(self.layout, None);
+            self.raw.destroy_device(None);
+        }
+    }
+}
+
+pub struct Device {
+    shared: Arc<Shared>,
+    queues: Vec<Box<dyn hal::Queue>>,
+}
+
+impl Device {
+    pub fn open(instance: Arc<Instance>, support: Support, description: &Description) -> Result<Self> {
+        let family = support.compute_family().expect("adapters have a compute queue");
+        let vk::QueueFamilyProperties { queue_count, timestamp_valid_bits, .. } = support.families[family as usize];
+        let priorities = vec![0.5; queue_count.min(MAX_QUEUES) as usize];
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&priorities)];
+        let extensions: Vec<_> = support.extensions.iter().map(|name| name.as_ptr()).collect();
+        let (core, mut chain) = support.enabled();
+        let mut features = chain.link(&support.extensions).features(core);
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+        // SAFETY: only what the device offers is asked for.
+        let raw = unsafe { instance.raw.create_device(support.device, &info.push_next(&mut features), None) }
+            .context("vkCreateDevice")?;
+
+        let placed = support.features.placed;
+        let mut shared = Shared {
+            mapping: khr::map_memory2::Device::new(&instance.raw, &raw),
+            import: ext::external_memory_host::Device::new(&instance.raw, &raw),
+            raw,
+            family,
+            layout: vk::PipelineLayout::null(),
+            timelines: Vec::new(),
+            timestamps: Timestamps::new(support.core.limits.timestamp_period, timestamp_valid_bits),
+            buffers: RwLock::default(),
+            bias: description.capabilities.address_bias,
+            chooses_addresses: support.features.v12.buffer_device_address_capture_replay != 0
+                && matches!(support.driver(), vk::DriverId::MESA_RADV | vk::DriverId::INTEL_OPEN_SOURCE_MESA),
+            uses_host_addresses: description.kind == DeviceKind::Software,
+            maps_placed: placed.memory_map_placed & placed.memory_unmap_reserve != 0,
+            support,
+            instance,
+        };
+        let size = description.capabilities.max_inline_argument_bytes;
+        let arguments = [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::COMPUTE, offset: 0, size }];
+        let layout = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&arguments);
+        // SAFETY: the range is within the device's limit.
+        shared.layout =
+            unsafe { shared.raw.create_pipeline_layout(&layout, None) }.context("vkCreatePipelineLayout")?;
+        for _ in &priorities {
+            let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+            let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+            // SAFETY: timeline semaphores are enabled.
+            shared.timelines.push(unsafe { shared.raw.create_semaphore(&info, None) }.context("vkCreateSemaphore")?);
+        }
+
+        let shared = Arc::new(shared);
+        let queue = |index| Ok(Box::new(Queue::new(&shared, index)?) as _);
+        Ok(Self { queues: (0..priorities.len()).map(queue).collect::<Result<_>>()?, shared })
+    }
+}
+
+impl hal::Device for Device {
+    fn allocate(&self, placement: Placement, bytes: u64) -> Result<Box<dyn hal::Block>> {
+        let block = match Block::allocate(&self.shared, placement, bytes) {
+            // The host's window on device memory can be as small as 256 MiB, for all programs together.
+            Err(hal::Error::OutOfMemory) if placement == Placement::Upload => {
+                Block::allocate(&self.shared, Placement::Host, bytes)
+            }
+            block => block,
+        };
+        Ok(Box::new(block?))
+    }
+
+    unsafe fn import(&self, host: u64, bytes: u64) -> Result<Box<dyn hal::Block>> {
+        Ok(Box::new(Block::import(&self.shared, host, bytes)?))
+    }
+
+    fn available_memory(&self) -> Option<u64> {
+        let Shared { instance, support, .. } = &*self.shared;
+        support.has(ext::memory_budget::NAME).then(|| {
+            let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+            let mut properties = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
+            // SAFETY: the device has the extension.
+            unsafe { instance.raw.get_physical_device_memory_properties2(support.device, &mut properties) };
+            let heap = device_heap(support);
+            budget.heap_budget[heap].saturating_sub(budget.heap_usage[heap])
+        })
+    }
+
+    fn compile(&self, kernel: &Lowered, capabilities: &Capabilities) -> cuvee_ir::Result<Vec<u8>> {
+        Ok(cuvee_spirv_emit::emit(kernel, capabilities)?.into_iter().flat_map(u32::to_le_bytes).collect())
+    }
+
+    fn pipeline(&self, code: &[u8], interface: &Interface, cache: &[u8]) -> Result<Arc<dyn hal::Pipeline>> {
+        Ok(Arc::new(Pipeline::new(&self.shared, code, interface, cache)?))
+    }
+
+    fn queues(&self) -> &[Box<dyn hal::Queue>] {
+        &self.queues
+    }
+
+    unsafe fn record(&self, batch: &Batch) -> Result<Arc<dyn hal::Recording>> {
+        // SAFETY: the caller's promise.
+        Ok(Arc::new(unsafe { Recording::new(&self.shared, batch) }?))
+    }
+
+    fn elapsed_nanoseconds(&self, start_slot: u32, end_slot: u32) -> Result<f64> {
+        self.shared.timestamps.elapsed_nanoseconds(&self.shared.raw, start_slot, end_slot)
+    }
+}

@@ -1,0 +1,143 @@
+//! Spells a batch as Vulkan commands.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
+use cuvee_runtime_hal::{self as hal, Batch, Command, Error, Result};
+
+use crate::Context;
+use crate::device::Shared;
+use crate::pipeline::Pipeline;
+
+const WORK: Stage = Stage::from_raw(Stage::COMPUTE_SHADER.as_raw() | Stage::ALL_TRANSFER.as_raw());
+
+fn ours<T: Any>(object: &dyn Any) -> Result<&T> {
+    object.downcast_ref().ok_or_else(|| Error::Driver("an object of another back end was submitted".into()))
+}
+
+/// Makes the writes of all earlier commands visible to `stage`.
+///
+/// # Safety
+/// `commands` is being recorded.
+pub unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer, stage: Stage, access: Access) {
+    let barrier = vk::MemoryBarrier2 {
+        src_stage_mask: WORK,
+        src_access_mask: Access::SHADER_WRITE | Access::TRANSFER_WRITE,
+        dst_stage_mask: stage,
+        dst_access_mask: access,
+        ..Default::default()
+    };
+    // SAFETY: the caller's promise.
+    unsafe { device.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().memory_barriers(&[barrier])) }
+}
+
+/// # Safety
+/// `commands` is being recorded, and the batch keeps the contract of `Queue::submit`.
+pub unsafe fn encode(shared: &Shared, commands: vk::CommandBuffer, batch: &Batch) -> Result<()> {
+    let (device, mut bound) = (&shared.raw, vk::Pipeline::null());
+    for command in &batch.commands {
+        // SAFETY: the caller's promises.
+        unsafe {
+            match *command {
+                Command::Dispatch { ref pipeline, groups: [x, y, z], arguments } => {
+                    let pipeline = ours::<Pipeline>(&**pipeline)?.raw;
+                    if std::mem::replace(&mut bound, pipeline) != pipeline {
+                        device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
+                    }
+                    if let arguments @ [_, ..] = batch.bytes(arguments) {
+                        device.cmd_push_constants(commands, shared.layout, vk::ShaderStageFlags::COMPUTE, 0, arguments);
+                    }
+                    device.cmd_dispatch(commands, x, y, z);
+                }
+                Command::Copy { to, from, bytes } => {
+                    let (buffers, mut done) = (shared.buffers.read(), 0);
+                    while done < bytes {
+                        let (to, from) = (buffers.find(to + done)?, buffers.find(from + done)?);
+                        let size = (bytes - done).min(to.room).min(from.room);
+                        let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
+                        device.cmd_copy_buffer(commands, from.buffer, to.buffer, &[region]);
+                        done += size;
+                    }
+                }
+                Command::Fill { to, bytes, word } => {
+                    let (buffers, mut done) = (shared.buffers.read(), 0);
+                    while done < bytes {
+                        let to = buffers.find(to + done)?;
+                        let size = (bytes - done).min(to.room);
+                        device.cmd_fill_buffer(commands, to.buffer, to.offset, size, word);
+                        done += size;
+                    }
+                }
+                Command::Barrier => {
+                    let access = Access::SHADER_READ | Access::SHADER_WRITE;
+                    barrier(device, commands, WORK, access | Access::TRANSFER_READ | Access::TRANSFER_WRITE);
+                }
+                Command::Timestamp { slot } => {
+                    let (pool, query) = shared.timestamps.query(device, slot)?;
+                    device.reset_query_pool(pool, query, 1);
+                    device.cmd_write_timestamp2(commands, Stage::ALL_COMMANDS, pool, query);
+                }
+                Command::Replay(ref recording) => {
+                    device.cmd_execute_commands(commands, &[ours::<Recording>(&**recording)?.commands]);
+                    bound = vk::Pipeline::null();
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Command buffers of one thread at a time.
+pub struct CommandPool {
+    shared: Arc<Shared>,
+    raw: vk::CommandPool,
+}
+
+impl CommandPool {
+    pub fn new(shared: &Arc<Shared>) -> Result<Self> {
+        let info = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+        // SAFETY: the device has queues of this family.
+        let raw = unsafe { shared.raw.create_command_pool(&info.queue_family_index(shared.family), None) };
+        Ok(Self { raw: raw.context("vkCreateCommandPool")?, shared: shared.clone() })
+    }
+
+    pub fn allocate(&mut self, level: vk::CommandBufferLevel) -> Result<vk::CommandBuffer> {
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.raw).level(level).command_buffer_count(1);
+        // SAFETY: the pool is borrowed exclusively.
+        Ok(unsafe { self.shared.raw.allocate_command_buffers(&info) }.context("vkAllocateCommandBuffers")?[0])
+    }
+}
+
+impl Drop for CommandPool {
+    fn drop(&mut self) {
+        // SAFETY: the owner has seen its command buffers finish.
+        unsafe { self.shared.raw.destroy_command_pool(self.raw, None) }
+    }
+}
+
+pub struct Recording {
+    _pool: CommandPool,
+    commands: vk::CommandBuffer,
+}
+
+impl hal::Recording for Recording {}
+
+impl Recording {
+    /// # Safety
+    /// As for `Device::record`.
+    pub unsafe fn new(shared: &Arc<Shared>, batch: &Batch) -> Result<Self> {
+        let mut pool = CommandPool::new(shared)?;
+        let commands = pool.allocate(vk::CommandBufferLevel::SECONDARY)?;
+        let inheritance = vk::CommandBufferInheritanceInfo::default();
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
+        // SAFETY: the caller's promise, and the command buffer is new.
+        unsafe {
+            let info = info.inheritance_info(&inheritance);
+            shared.raw.begin_command_buffer(commands, &info).context("vkBeginCommandBuffer")?;
+            encode(shared, commands, batch)?;
+            shared.raw.end_command_buffer(commands).context("vkEndCommandBuffer")?;
+        }
+        Ok(Self { _pool: pool, commands })
+    }
+}

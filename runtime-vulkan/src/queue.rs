@@ -1,0 +1,109 @@
+//! A Vulkan queue whose tickets are the values of a timeline semaphore.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use ash::vk;
+use cuvee_runtime_hal::{self as hal, Batch, Error, Result, Ticket};
+use parking_lot::Mutex;
+
+use crate::Context;
+use crate::device::Shared;
+use crate::encode::{CommandPool, barrier, encode};
+
+pub struct Queue {
+    shared: Arc<Shared>,
+    timeline: vk::Semaphore,
+    /// The newest ticket that was seen to have finished.
+    finished: AtomicU64,
+    submitter: Mutex<Submitter>,
+}
+
+struct Submitter {
+    raw: vk::Queue,
+    pool: CommandPool,
+    /// Oldest first, each with the ticket after which it can be used again.
+    used: VecDeque<(Ticket, vk::CommandBuffer)>,
+    submitted: Ticket,
+}
+
+impl Queue {
+    pub fn new(shared: &Arc<Shared>, index: usize) -> Result<Self> {
+        // SAFETY: the device was made with one queue for each timeline.
+        let raw = unsafe { shared.raw.get_device_queue(shared.family, index as u32) };
+        let submitter = Submitter { raw, pool: CommandPool::new(shared)?, used: VecDeque::new(), submitted: 0 };
+        Ok(Self {
+            shared: shared.clone(),
+            timeline: shared.timelines[index],
+            finished: AtomicU64::new(0),
+            submitter: Mutex::new(submitter),
+        })
+    }
+}
+
+impl hal::Queue for Queue {
+    unsafe fn submit(&self, batch: &Batch) -> Result<Ticket> {
+        let (device, mut submitter) = (&self.shared.raw, self.submitter.lock());
+        let (ticket, finished) = (submitter.submitted + 1, self.finished.load(Ordering::Acquire));
+        let commands = match submitter.used.pop_front_if(|(ticket, _)| *ticket <= finished) {
+            Some((_, commands)) => commands,
+            None => submitter.pool.allocate(vk::CommandBufferLevel::PRIMARY)?,
+        };
+        submitter.used.push_back((ticket, commands));
+
+        let point = |timeline, value| {
+            let stages = vk::PipelineStageFlags2::ALL_COMMANDS;
+            vk::SemaphoreSubmitInfo::default().semaphore(timeline).value(value).stage_mask(stages)
+        };
+        let waits: Vec<_> = batch.after.iter().map(|&(queue, at)| point(self.shared.timelines[queue], at)).collect();
+        let signal = [point(self.timeline, ticket)];
+        let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(commands)];
+        let submission = vk::SubmitInfo2::default()
+            .wait_semaphore_infos(&waits)
+            .command_buffer_infos(&buffers)
+            .signal_semaphore_infos(&signal);
+        let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the caller's promise; the lock covers the queue and the pool, and the command buffer has finished.
+        unsafe {
+            device.begin_command_buffer(commands, &begin).context("vkBeginCommandBuffer")?;
+            encode(&self.shared, commands, batch)?;
+            barrier(device, commands, vk::PipelineStageFlags2::HOST, vk::AccessFlags2::HOST_READ);
+            device.end_command_buffer(commands).context("vkEndCommandBuffer")?;
+            device.queue_submit2(submitter.raw, &[submission], vk::Fence::null()).context("vkQueueSubmit2")?;
+        }
+        submitter.submitted = ticket;
+        Ok(ticket)
+    }
+
+    fn finished(&self) -> Result<Ticket> {
+        // SAFETY: the semaphore is this device's timeline.
+        match unsafe { self.shared.raw.get_semaphore_counter_value(self.timeline) } {
+            // Drivers release every waiter of a lost device this way.
+            Ok(u64::MAX) => Err(Error::DeviceLost),
+            ticket => ticket.context("vkGetSemaphoreCounterValue").inspect(|&ticket| {
+                if ticket > self.finished.load(Ordering::Relaxed) {
+                    self.finished.fetch_max(ticket, Ordering::Release);
+                }
+            }),
+        }
+    }
+
+    fn wait(&self, ticket: Ticket, timeout: Duration) -> Result<bool> {
+        let (timelines, tickets) = ([self.timeline], [ticket]);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&timelines).values(&tickets);
+        // SAFETY: the semaphore is this device's timeline.
+        match unsafe { self.shared.raw.wait_semaphores(&info, timeout.as_nanos().try_into().unwrap_or(u64::MAX)) } {
+            Err(vk::Result::TIMEOUT) => Ok(false),
+            waited => waited.context("vkWaitSemaphores").and_then(|()| Ok(self.finished()? >= ticket)),
+        }
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // SAFETY: the queue is borrowed exclusively.
+        _ = unsafe { self.shared.raw.queue_wait_idle(self.submitter.get_mut().raw) };
+    }
+}

@@ -1,0 +1,200 @@
+//! What a physical device offers, and the part of it that cuvee enables.
+
+use std::ffi::{CStr, c_void};
+use std::ptr;
+
+use ash::{amd, ext, khr, nv, vk};
+use cuvee_runtime_hal::Result;
+
+use crate::Context;
+
+const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
+
+/// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which ash lacks.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct FmaFeatures {
+    s_type: vk::StructureType,
+    p_next: *mut c_void,
+    pub float16: vk::Bool32,
+    pub float32: vk::Bool32,
+    pub float64: vk::Bool32,
+}
+
+impl Default for FmaFeatures {
+    fn default() -> Self {
+        let s_type = vk::StructureType::from_raw(1_000_579_000);
+        Self { s_type, p_next: ptr::null_mut(), float16: 0, float32: 0, float64: 0 }
+    }
+}
+
+// SAFETY: the layout is that of the Vulkan structure, which extends `VkPhysicalDeviceFeatures2`.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for FmaFeatures {}
+
+/// Declares a set of structures that Vulkan fills or reads as one chain, each with the extension that it needs.
+macro_rules! chain {
+    ($name:ident in $head:ident { $($field:ident: $type:ty $(= $extension:expr)?,)* }) => {
+        #[derive(Clone, Copy, Default)]
+        pub struct $name {
+            $(pub $field: $type,)*
+        }
+
+        // SAFETY: the only pointers are the links, which `link` sets before each use.
+        unsafe impl Send for $name {}
+        // SAFETY: as above.
+        unsafe impl Sync for $name {}
+
+        impl $name {
+            pub fn link(&mut self, #[allow(unused_variables)] extensions: &[&CStr]) -> vk::$head<'_> {
+                let mut head = vk::$head::default();
+                $(if true $(&& extensions.contains(&$extension))? {
+                    self.$field.p_next = ptr::null_mut();
+                    head = head.push_next(&mut self.$field);
+                })*
+                head
+            }
+        }
+    };
+}
+
+chain!(FeatureChain in PhysicalDeviceFeatures2 {
+    v11: vk::PhysicalDeviceVulkan11Features<'static>,
+    v12: vk::PhysicalDeviceVulkan12Features<'static>,
+    v13: vk::PhysicalDeviceVulkan13Features<'static>,
+    atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static> = ext::shader_atomic_float::NAME,
+    clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static> = khr::shader_clock::NAME,
+    fma: FmaFeatures = SHADER_FMA,
+    layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static> =
+        khr::workgroup_memory_explicit_layout::NAME,
+    placed: vk::PhysicalDeviceMapMemoryPlacedFeaturesEXT<'static> = ext::map_memory_placed::NAME,
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static> =
+        khr::shader_maximal_reconvergence::NAME,
+});
+
+chain!(PropertyChain in PhysicalDeviceProperties2 {
+    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    v12: vk::PhysicalDeviceVulkan12Properties<'static>,
+    v13: vk::PhysicalDeviceVulkan13Properties<'static>,
+    amd_cores: vk::PhysicalDeviceShaderCoreProperties2AMD<'static> = amd::shader_core_properties2::NAME,
+    import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static> = ext::external_memory_host::NAME,
+    nvidia_cores: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static> = nv::shader_sm_builtins::NAME,
+    pci: vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static> = ext::pci_bus_info::NAME,
+});
+
+/// Enabled where offered.
+const USED: [&CStr; 9] = [
+    ext::external_memory_host::NAME,
+    ext::map_memory_placed::NAME,
+    ext::memory_budget::NAME,
+    ext::shader_atomic_float::NAME,
+    khr::map_memory2::NAME,
+    khr::shader_clock::NAME,
+    khr::shader_maximal_reconvergence::NAME,
+    khr::workgroup_memory_explicit_layout::NAME,
+    SHADER_FMA,
+];
+
+/// Only their properties are read.
+const QUERIED: [&CStr; 3] = [amd::shader_core_properties2::NAME, nv::shader_sm_builtins::NAME, ext::pci_bus_info::NAME];
+
+#[derive(Clone)]
+pub struct Support {
+    pub device: vk::PhysicalDevice,
+    pub extensions: Vec<&'static CStr>,
+    pub core_features: vk::PhysicalDeviceFeatures,
+    pub features: FeatureChain,
+    pub core: vk::PhysicalDeviceProperties,
+    pub properties: PropertyChain,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub families: Vec<vk::QueueFamilyProperties>,
+}
+
+impl Support {
+    /// # Safety
+    /// `device` belongs to `instance` and has Vulkan 1.3.
+    pub unsafe fn query(instance: &ash::Instance, device: vk::PhysicalDevice) -> Result<Self> {
+        // SAFETY: the caller's promise; each chain holds only structures that the device knows.
+        unsafe {
+            let offered = instance
+                .enumerate_device_extension_properties(device)
+                .context("vkEnumerateDeviceExtensionProperties")?;
+            let is_offered = |name: &&CStr| offered.iter().any(|item| item.extension_name_as_c_str() == Ok(name));
+            let mut extensions: Vec<_> = USED.into_iter().chain(QUERIED).filter(is_offered).collect();
+
+            let (mut features, mut properties) = (FeatureChain::default(), PropertyChain::default());
+            let mut head = features.link(&extensions);
+            instance.get_physical_device_features2(device, &mut head);
+            let core_features = head.features;
+            let mut head = properties.link(&extensions);
+            instance.get_physical_device_properties2(device, &mut head);
+            let core = head.properties;
+
+            extensions.retain(|name| USED.contains(name));
+            let memory = instance.get_physical_device_memory_properties(device);
+            let families = instance.get_physical_device_queue_family_properties(device);
+            Ok(Self { device, extensions, core_features, features, core, properties, memory, families })
+        }
+    }
+
+    pub fn has(&self, extension: &CStr) -> bool {
+        self.extensions.contains(&extension)
+    }
+
+    pub fn driver(&self) -> vk::DriverId {
+        self.properties.v12.driver_id
+    }
+
+    /// The first thing that every kernel may need and this device lacks.
+    pub fn missing(&self) -> Option<&'static str> {
+        let (core, FeatureChain { v11, v12, .. }) = (&self.core_features, &self.features);
+        let subgroups = vk::SubgroupFeatureFlags::BASIC | vk::SubgroupFeatureFlags::VOTE;
+        let needs = [
+            (core.shader_int64, "64-bit integers"),
+            (core.shader_int16 & v11.storage_buffer16_bit_access, "16-bit integers"),
+            (v12.shader_int8 & v12.storage_buffer8_bit_access, "8-bit integers"),
+            (v12.shader_buffer_int64_atomics, "64-bit atomics"),
+            (v12.buffer_device_address, "buffer device addresses"),
+            (v12.scalar_block_layout, "scalar block layout"),
+            (v12.vulkan_memory_model & v12.vulkan_memory_model_device_scope, "the Vulkan memory model"),
+            (self.properties.v11.subgroup_supported_operations.contains(subgroups).into(), "subgroup operations"),
+            (self.compute_family().is_some().into(), "a compute queue with timestamps"),
+        ];
+        needs.into_iter().find(|(present, _)| *present == 0).map(|(_, name)| name)
+    }
+
+    /// A family without graphics submits faster, and does not hold up the desktop.
+    pub fn compute_family(&self) -> Option<u32> {
+        let usable = |(_, family): &(u32, &vk::QueueFamilyProperties)| {
+            family.queue_flags.contains(vk::QueueFlags::COMPUTE) && family.timestamp_valid_bits != 0
+        };
+        let draws =
+            |(_, family): &(u32, &vk::QueueFamilyProperties)| family.queue_flags.contains(vk::QueueFlags::GRAPHICS);
+        (0..).zip(&self.families).filter(usable).min_by_key(draws).map(|(index, _)| index)
+    }
+
+    /// The features to enable. Robustness is left out, since it costs time on every access.
+    pub fn enabled(&self) -> (vk::PhysicalDeviceFeatures, FeatureChain) {
+        macro_rules! keep {
+            ($from:expr, $type:ident: $($field:ident),*) => { vk::$type { $($field: $from.$field,)* ..Default::default() } };
+        }
+        let core = keep!(self.core_features, PhysicalDeviceFeatures:
+            shader_int16, shader_int64, shader_float64, sparse_binding);
+        let chain = FeatureChain {
+            v11: keep!(self.features.v11, PhysicalDeviceVulkan11Features:
+                storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16,
+                variable_pointers, variable_pointers_storage_buffer),
+            v12: keep!(self.features.v12, PhysicalDeviceVulkan12Features:
+                storage_buffer8_bit_access, uniform_and_storage_buffer8_bit_access, storage_push_constant8,
+                shader_buffer_int64_atomics, shader_shared_int64_atomics, shader_float16, shader_int8,
+                scalar_block_layout, uniform_buffer_standard_layout, shader_subgroup_extended_types,
+                subgroup_broadcast_dynamic_id, host_query_reset, timeline_semaphore, buffer_device_address,
+                buffer_device_address_capture_replay, vulkan_memory_model, vulkan_memory_model_device_scope,
+                vulkan_memory_model_availability_visibility_chains),
+            v13: keep!(self.features.v13, PhysicalDeviceVulkan13Features:
+                subgroup_size_control, compute_full_subgroups, synchronization2, shader_integer_dot_product,
+                shader_zero_initialize_workgroup_memory, maintenance4),
+            ..self.features
+        };
+        (core, chain)
+    }
+}
