@@ -1,0 +1,107 @@
+//! Blocks, phis and branches.
+
+use crate::emitter::Emitter;
+use crate::float::float_shape;
+use crate::writer::{Id, Shape};
+use cuvee_ir::analysis::{Cfg, reverse_post_order};
+use cuvee_ir::{Block, Def, Edge, Merge, Op, Result, Table, Terminator, Value};
+use spirv::{LoopControl, SelectionControl};
+
+struct Layout {
+    cfg: Cfg,
+    labels: Table<Block, Id>,
+    /// For each block parameter, its phi's operands so far: a value and a label for each edge.
+    incoming: Table<Value, Vec<Id>>,
+}
+
+impl Emitter<'_> {
+    pub fn blocks(&mut self) -> Result<()> {
+        let function = self.function;
+        // Following merges as if they were edges keeps each construct in one piece, and finds the exits of endless loops.
+        let order = reverse_post_order(function.blocks.len(), function.entry, |block| {
+            let data = &function.blocks[block];
+            let merges = match data.merge {
+                Some(Merge::Selection(merge)) => [None, Some(merge)],
+                Some(Merge::Loop { exit, latch }) => [Some(latch), Some(exit)],
+                None => [None, None],
+            };
+            data.terminator.successors().chain(merges.into_iter().flatten())
+        });
+        let mut layout =
+            Layout { cfg: Cfg::new(function), labels: function.blocks.side(0), incoming: function.values.side(vec![]) };
+        for &block in &order {
+            layout.labels[block] = self.out.id();
+            for (index, &param) in function.blocks[block].params.iter().enumerate() {
+                let sources = layout.cfg.incoming(function, block, index);
+                let shape = sources.into_iter().find_map(|(_, source)| self.float_source(source));
+                let id = self.out.id();
+                self.define(param, id, shape.unwrap_or(self.int_shape(param)));
+            }
+        }
+
+        let mut phis = Vec::new();
+        for &block in &order {
+            self.label = layout.labels[block];
+            self.out.code.push(spirv::Op::Label, &[self.label]);
+            for &param in &function.blocks[block].params {
+                let shape = self.shape(param);
+                let mut operands = vec![self.out.ty(shape), self.value(param, shape)];
+                operands.resize(2 + 2 * layout.cfg.predecessors[block].len(), 0);
+                phis.push((param, self.out.code.0.len() + 3));
+                self.out.code.push(spirv::Op::Phi, &operands);
+            }
+            function.insts_of(block).try_for_each(|inst| self.instruction(inst))?;
+            self.terminator(block, &mut layout);
+        }
+        for (param, at) in phis {
+            let operands = &layout.incoming[param];
+            self.out.code.0[at..at + operands.len()].copy_from_slice(operands);
+        }
+        Ok(())
+    }
+
+    /// The floating type in which `value` is, or will be, made.
+    fn float_source(&self, value: Value) -> Option<Shape> {
+        match self.function.producer(value).map(|inst| inst.op) {
+            Some(Op::Float(op)) => op.result_format().and_then(float_shape),
+            _ => Some(self.shape(value)).filter(|&shape| shape != self.int_shape(value)),
+        }
+    }
+
+    fn pass_arguments(&mut self, edge: &Edge, layout: &mut Layout) {
+        for (&param, &arg) in self.function.blocks[edge.target].params.iter().zip(&edge.args) {
+            let shape = self.shape(param);
+            let id = match self.function.values[arg].def {
+                Def::Undefined => self.out.undefined(shape),
+                _ => self.value(arg, shape),
+            };
+            layout.incoming[param].extend([id, self.label]);
+        }
+    }
+
+    fn terminator(&mut self, block: Block, layout: &mut Layout) {
+        let data = &self.function.blocks[block];
+        data.terminator.edges().iter().for_each(|edge| self.pass_arguments(edge, layout));
+        let mut operands: Vec<Id> = data.terminator.operands().iter().map(|&value| self.int(value)).collect();
+        operands.extend(data.terminator.successors().map(|target| layout.labels[target]));
+        match data.merge {
+            Some(Merge::Selection(merge)) => {
+                let keep = matches!(data.terminator, Terminator::Branch { keep: true, .. });
+                let control = if keep { SelectionControl::DONT_FLATTEN } else { SelectionControl::NONE };
+                self.out.code.push(spirv::Op::SelectionMerge, &[layout.labels[merge], control.bits()]);
+            }
+            Some(Merge::Loop { exit, latch }) => {
+                let control = if data.rolled { LoopControl::DONT_UNROLL } else { LoopControl::NONE };
+                self.out.code.push(spirv::Op::LoopMerge, &[layout.labels[exit], layout.labels[latch], control.bits()]);
+            }
+            None => {}
+        }
+        let op = match data.terminator {
+            Terminator::Jump(_) => spirv::Op::Branch,
+            Terminator::Branch { .. } => spirv::Op::BranchConditional,
+            Terminator::Return(_) | Terminator::Exit => spirv::Op::Return,
+            Terminator::Unreachable => spirv::Op::Unreachable,
+        };
+        self.out.code.push(op, &operands);
+    }
+}

@@ -1,0 +1,146 @@
+//! Maps IR values to SPIR-V ids, and hands each instruction to the module that spells it.
+
+use crate::memory::Arrays;
+use crate::writer::{Id, Shape, Writer};
+use cuvee_ir::{
+    Capabilities, Def, Dialect, Error, Function, InstData, Lowered, Op, Result, Special, Table, Type, Value,
+};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, StorageClass};
+
+pub struct Emitter<'a> {
+    pub kernel: &'a Lowered,
+    pub function: &'a Function,
+    pub capabilities: &'a Capabilities,
+    pub out: Writer,
+    pub arrays: Arrays,
+    /// IR values have only a width, so each is kept in the type that made it, and cast where another is needed.
+    defined: Table<Value, (Id, Shape)>,
+    /// The latest cast of each value, and the label of the block that holds it.
+    casts: Table<Value, (Id, Shape, Id)>,
+    pub label: Id,
+    built_ins: Vec<(BuiltIn, Id)>,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(kernel: &'a Lowered, capabilities: &'a Capabilities) -> Self {
+        let function = &kernel.body;
+        Self {
+            kernel,
+            function,
+            capabilities,
+            out: Writer::default(),
+            arrays: Arrays::new(function),
+            defined: function.values.values().map(|value| (0, Shape::int(value.ty))).collect(),
+            casts: function.values.side((0, Shape::BOOL, 0)),
+            label: 0,
+            built_ins: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Vec<u32>> {
+        self.blocks()?;
+        self.out.execution_mode(ExecutionMode::LocalSize, &[self.kernel.interface.workgroup_size, 1, 1]);
+        if self.capabilities.dialect.contains(Dialect::MAXIMAL_RECONVERGENCE) {
+            self.out.require_extension("SPV_KHR_maximal_reconvergence");
+            self.out.execution_mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
+        }
+        self.float_modes();
+        self.arrays.declare_aliasing(&mut self.out);
+        Ok(self.out.finish())
+    }
+
+    pub fn define(&mut self, value: Value, id: Id, shape: Shape) {
+        self.defined[value] = (id, shape);
+    }
+
+    /// Defines the one result of `inst` as the result of `op`.
+    pub fn compute(&mut self, inst: &InstData, op: spirv::Op, shape: Shape, operands: &[u32]) -> Id {
+        let id = self.out.op(op, shape, operands);
+        self.define(inst.results.first(), id, shape);
+        id
+    }
+
+    /// The type in which a value was made; an integer, for constants.
+    pub fn shape(&self, value: Value) -> Shape {
+        self.defined[value].1
+    }
+
+    /// The bits of `value` in the type `shape`.
+    pub fn value(&mut self, value: Value, shape: Shape) -> Id {
+        match (self.function.values[value].def, self.defined[value], self.casts[value]) {
+            (Def::Const(bits), ..) => self.out.constant(shape, bits),
+            // A program may pack an unset register beside a set one, and drivers spread `OpUndef` over both.
+            (Def::Undefined, ..) => self.out.constant(shape, 0),
+            (_, (id, made), _) if made == shape => id,
+            (_, _, (id, cast, label)) if cast == shape && label == self.label => id,
+            (_, (id, _), _) => {
+                let cast = self.out.op(spirv::Op::Bitcast, shape, &[id]);
+                self.casts[value] = (cast, shape, self.label);
+                cast
+            }
+        }
+    }
+
+    pub fn int_shape(&self, value: Value) -> Shape {
+        Shape::int(self.function.ty(value))
+    }
+
+    /// `value` as an integer or boolean.
+    pub fn int(&mut self, value: Value) -> Id {
+        self.value(value, self.int_shape(value))
+    }
+
+    pub fn instruction(&mut self, inst: &InstData) -> Result<()> {
+        match inst.op {
+            Op::Float(op) => self.float(op, inst),
+            Op::Sync(op) => self.sync(op, inst),
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(..) => self.memory(inst),
+            Op::Special(special) => self.special(special, inst),
+            Op::Clock { device_wide } => {
+                self.out.require(Capability::ShaderClockKHR);
+                self.out.require_extension("SPV_KHR_shader_clock");
+                let scope = self.scope(if device_wide { spirv::Scope::Device } else { spirv::Scope::Subgroup });
+                self.compute(inst, spirv::Op::ReadClockKHR, Shape::int(Type::B64), &[scope]);
+                Some(())
+            }
+            _ => self.integer(inst),
+        }
+        .ok_or_else(|| Error::internal(format!("{:?} was not lowered", inst.op)).at(inst.line))
+    }
+
+    pub fn scope(&mut self, scope: spirv::Scope) -> Id {
+        self.out.u32(scope as u32)
+    }
+
+    fn special(&mut self, special: Special, inst: &InstData) -> Option<()> {
+        let (built_in, axis) = match special {
+            Special::FlatThreadId => (BuiltIn::LocalInvocationIndex, None),
+            Special::WorkgroupId(axis) => (BuiltIn::WorkgroupId, Some(axis)),
+            Special::WorkgroupCount(axis) => (BuiltIn::NumWorkgroups, Some(axis)),
+            Special::SubgroupId => (BuiltIn::SubgroupId, None),
+            Special::SubgroupLane => (BuiltIn::SubgroupLocalInvocationId, None),
+            _ => return None,
+        };
+        if matches!(special, Special::SubgroupId | Special::SubgroupLane) {
+            self.out.require(Capability::GroupNonUniform);
+        }
+        let shape = Shape::U32.times(if axis.is_some() { 3 } else { 1 });
+        let variable = self.built_in(built_in, shape);
+        let loaded = self.compute(inst, spirv::Op::Load, shape, &[variable]);
+        if let Some(axis) = axis {
+            self.compute(inst, spirv::Op::CompositeExtract, Shape::U32, &[loaded, axis as u32]);
+        }
+        Some(())
+    }
+
+    fn built_in(&mut self, built_in: BuiltIn, shape: Shape) -> Id {
+        if let Some(&(_, variable)) = self.built_ins.iter().find(|(known, _)| *known == built_in) {
+            return variable;
+        }
+        let ty = self.out.ty(shape);
+        let variable = self.out.variable(StorageClass::Input, ty);
+        self.out.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);
+        self.built_ins.push((built_in, variable));
+        variable
+    }
+}

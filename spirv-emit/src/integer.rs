@@ -1,0 +1,111 @@
+//! Integer and predicate operations.
+
+use crate::emitter::Emitter;
+use crate::writer::{Id, Shape};
+use cuvee_ir::{Binary, Compare, InstData, Op, Unary};
+use smallvec::SmallVec;
+use spirv::{Capability, GlslStd450Op as Glsl, Op as Spv, PackedVectorFormat};
+
+impl Emitter<'_> {
+    /// `None` for an operation that has no spelling.
+    pub fn integer(&mut self, inst: &InstData) -> Option<()> {
+        let result = inst.results.iter().next()?;
+        let shape = self.int_shape(result);
+        match inst.op {
+            Op::Select => {
+                let arms = [inst.args[1], inst.args[2]];
+                let shape = arms.map(|arm| self.shape(arm)).into_iter().find(|&made| made != shape).unwrap_or(shape);
+                let operands = [self.int(inst.args[0]), self.value(arms[0], shape), self.value(arms[1], shape)];
+                self.compute(inst, Spv::Select, shape, &operands);
+            }
+            Op::High => {
+                let halves = self.value(inst.args[0], shape.times(2));
+                self.compute(inst, Spv::CompositeExtract, shape, &[halves, 1]);
+            }
+            Op::Pack => {
+                let halves = [self.int(inst.args[0]), self.int(inst.args[1])];
+                let pair = self.out.op(Spv::CompositeConstruct, self.int_shape(inst.args[0]).times(2), &halves);
+                self.compute(inst, Spv::Bitcast, shape, &[pair]);
+            }
+            op => {
+                let args: SmallVec<[Id; 2]> = inst.args.iter().map(|&arg| self.int(arg)).collect();
+                let id = self.on_integers(op, shape, &args)?;
+                self.define(result, id, shape);
+            }
+        }
+        Some(())
+    }
+
+    fn on_integers(&mut self, op: Op, shape: Shape, args: &[Id]) -> Option<Id> {
+        let spelling = match op {
+            Op::Binary(op) => return self.binary(op, shape, args),
+            Op::Unary(Unary::Not) if shape == Shape::BOOL => Spv::LogicalNot,
+            Op::Unary(Unary::Not) => Spv::Not,
+            Op::Unary(Unary::PopCount) => Spv::BitCount,
+            Op::Unary(Unary::ReverseBits) => Spv::BitReverse,
+            Op::Unary(Unary::LeadingZeros) => {
+                let operands = [self.out.u32(31), self.out.glsl(Glsl::FindUMsb, shape, args)];
+                return Some(self.out.op(Spv::ISub, shape, &operands));
+            }
+            Op::Compare(Compare::Eq) => Spv::IEqual,
+            Op::Compare(Compare::Ne) => Spv::INotEqual,
+            Op::Compare(Compare::LtU) => Spv::ULessThan,
+            Op::Compare(Compare::LeU) => Spv::ULessThanEqual,
+            Op::Compare(Compare::LtS) => Spv::SLessThan,
+            Op::Compare(Compare::LeS) => Spv::SLessThanEqual,
+            Op::ZeroExtend | Op::Truncate => Spv::UConvert,
+            Op::SignExtend => Spv::SConvert,
+            Op::Dot4 { left_signed, right_signed } => {
+                self.out.require(Capability::DotProduct);
+                self.out.require(Capability::DotProductInput4x8BitPacked);
+                let (op, left, right) = match (left_signed, right_signed) {
+                    (true, true) => (Spv::SDot, args[0], args[1]),
+                    (false, false) => (Spv::UDot, args[0], args[1]),
+                    (true, false) => (Spv::SUDot, args[0], args[1]),
+                    (false, true) => (Spv::SUDot, args[1], args[0]),
+                };
+                return Some(self.out.op(
+                    op,
+                    shape,
+                    &[left, right, PackedVectorFormat::PackedVectorFormat4x8Bit as u32],
+                ));
+            }
+            _ => return None,
+        };
+        Some(self.out.op(spelling, shape, args))
+    }
+
+    fn binary(&mut self, op: Binary, shape: Shape, args: &[Id]) -> Option<Id> {
+        let spelling = match op {
+            Binary::And if shape == Shape::BOOL => Spv::LogicalAnd,
+            Binary::Or if shape == Shape::BOOL => Spv::LogicalOr,
+            Binary::Xor if shape == Shape::BOOL => Spv::LogicalNotEqual,
+            Binary::And => Spv::BitwiseAnd,
+            Binary::Or => Spv::BitwiseOr,
+            Binary::Xor => Spv::BitwiseXor,
+            Binary::Add => Spv::IAdd,
+            Binary::Sub => Spv::ISub,
+            Binary::Mul => Spv::IMul,
+            Binary::DivU => Spv::UDiv,
+            Binary::DivS => Spv::SDiv,
+            Binary::RemU => Spv::UMod,
+            // Vulkan leaves `OpSRem` undefined for negative operands.
+            Binary::RemS => return None,
+            Binary::Shl => Spv::ShiftLeftLogical,
+            Binary::ShrU => Spv::ShiftRightLogical,
+            Binary::ShrS => Spv::ShiftRightArithmetic,
+            Binary::MinU => return Some(self.out.glsl(Glsl::UMin, shape, args)),
+            Binary::MinS => return Some(self.out.glsl(Glsl::SMin, shape, args)),
+            Binary::MaxU => return Some(self.out.glsl(Glsl::UMax, shape, args)),
+            Binary::MaxS => return Some(self.out.glsl(Glsl::SMax, shape, args)),
+            Binary::MulHighU | Binary::MulHighS => {
+                let half = self.out.ty(shape);
+                let pair = self.out.declare_type(Spv::TypeStruct, &[half, half]);
+                let op = if op == Binary::MulHighU { Spv::UMulExtended } else { Spv::SMulExtended };
+                let product = self.out.typed(op, pair, args);
+                return Some(self.out.op(Spv::CompositeExtract, shape, &[product, 1]));
+            }
+        };
+        Some(self.out.op(spelling, shape, args))
+    }
+}
