@@ -5,6 +5,7 @@ pub mod cuvee;
 pub mod nvcc;
 pub mod process;
 pub mod programs;
+pub mod random;
 pub mod rigs;
 
 use std::env;

@@ -28,6 +28,10 @@ impl Nvcc {
         Self::at(rigs::toolkit()?.join("bin/nvcc"))
     }
 
+    pub fn version_12() -> Result<Self> {
+        Self::at(rigs::toolkit_12()?.join("bin/nvcc"))
+    }
+
     /// The compiler on `PATH`, or else the pinned one.
     pub fn find() -> Result<Self> {
         which::which("nvcc").map_or_else(|_| Self::from_rig(), Self::at)

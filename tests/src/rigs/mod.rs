@@ -49,10 +49,9 @@ pub fn toolkit() -> Result<PathBuf> {
     Ok(installed("cuda-13", Source::Wheels(&wheels), |_| Ok(()))?.join("nvidia/cu13"))
 }
 
-/// The CUDA 12.9 runtime: its `include/` and `lib/`.
-pub fn runtime_12() -> Result<PathBuf> {
-    let wheels = ["nvidia-cuda-runtime-cu12==12.9.79"];
-    Ok(installed("cuda-12", Source::Wheels(&wheels), |_| Ok(()))?.join("nvidia/cuda_runtime"))
+/// nvcc 12.9 with its headers and runtime. The wheels of that version have no nvcc.
+pub fn toolkit_12() -> Result<PathBuf> {
+    installed("cuda-12", Source::CondaForge(&["cuda-nvcc-impl=12.9.86"]), |_| Ok(()))
 }
 
 pub fn spirv_val() -> Result<PathBuf> {
@@ -81,6 +80,7 @@ pub fn validation(log: &Path) -> Environment {
     vec![
         ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation".into()),
         ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true".into()),
+        ("VK_KHRONOS_VALIDATION_CHECK_SHADERS_CACHING", "false".into()),
         ("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "error,warn".into()),
         ("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG".into()),
         ("VK_KHRONOS_VALIDATION_LOG_FILENAME", log.into()),
@@ -94,6 +94,7 @@ fn loader(manifest: &Path, driver_libraries: Option<PathBuf>) -> Result<Environm
     Ok(vec![
         ("VK_DRIVER_FILES", manifest.into()),
         ("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d").into()),
+        ("MESA_SHADER_CACHE_DIR", folder().join("mesa-cache").into()),
         prepended("LD_LIBRARY_PATH", &libraries)?,
     ])
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod gpu;
+mod random;
 mod subject;
 mod suite;
 
@@ -37,9 +38,12 @@ enum Task {
     Bench(bench::Options),
     /// Run every test program on NVIDIA's driver and through cuvee, on the same GPU
     Gpu(gpu::Options),
+    /// Check random kernels against a reference evaluator, and shrink those that fail
+    Random(random::Options),
 }
 
 fn main() -> Result<()> {
+    cuvee_tests::random::serve_if_asked();
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test => suite::run(),
@@ -49,6 +53,7 @@ fn main() -> Result<()> {
         }
         Task::Bench(options) => bench::run(&options),
         Task::Gpu(options) => gpu::run(&options),
+        Task::Random(options) => random::run(&options),
     }
 }
 

@@ -1,0 +1,31 @@
+//! The benchmarks at their small sizes must give the checksums that NVIDIA's driver gave.
+
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use cuvee_tests::bench::{Row, checksum_agrees};
+use cuvee_tests::root;
+use libtest_mimic::Trial;
+
+use crate::lab::{Lab, build};
+use crate::trial;
+
+pub fn trials() -> Result<Vec<Trial>> {
+    let recorded = fs::read_to_string(root().join("tests/bench/small-checksums.txt"))?;
+    let mut trials = Vec::new();
+    for line in recorded.lines().filter(|line| !line.starts_with('#')) {
+        let [program, name, checksum] =
+            line.split_whitespace().map(String::from).collect::<Vec<_>>().try_into().ok().context(line.to_owned())?;
+        let checksum: f64 = checksum.parse()?;
+        trials.push(trial(format!("bench::{name}"), move || row_is_right(&program, &name, checksum)));
+    }
+    Ok(trials)
+}
+
+fn row_is_right(program: &str, name: &str, checksum: f64) -> Result<()> {
+    let lab = Lab::new(8)?;
+    let run = lab.run(lab.command(&build(&format!("bench/{program}.cu"))?)?.args(["--small", name]))?;
+    let row = Row::all_in(&run.stdout).into_iter().find(|row| row.name == name).context("no such row")?;
+    ensure!(checksum_agrees(row.checksum, checksum), "the checksum is {}, not {checksum}", row.checksum);
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Finding devices, and doing without.
+
+use anyhow::{Result, ensure};
+use cuvee_tests::process::Run;
+use cuvee_tests::rigs::{self, Environment};
+use libtest_mimic::Trial;
+
+use crate::lab::{LIMIT, Lab, SUBGROUP_SIZES, build, tools};
+use crate::trial;
+
+pub fn trials() -> Vec<Trial> {
+    let with = |name: &'static str, value: &'static str| Ok([rigs::lavapipe(8)?, vec![(name, value.into())]].concat());
+    let unusable = |name: &str, environment: Box<dyn FnOnce() -> Result<Environment> + Send>, cause: &'static str| {
+        trial(format!("devices::{name}"), move || nothing_is_usable(environment()?, cause))
+    };
+    vec![
+        trial("devices::lavapipe_is_listed", lavapipe_is_listed),
+        trial("devices::a_disabled_feature_is_emulated", a_disabled_feature_is_emulated),
+        trial("devices::all_hidden", all_hidden),
+        unusable("no_driver", Box::new(move || with("VK_DRIVER_FILES", "/nonexistent")), "Vulkan"),
+        unusable("lavapipe_22_is_refused", Box::new(rigs::old_lavapipe), "loop"),
+        unusable("unknown_backend", Box::new(move || with("CUVEE_BACKEND", "glide")), "glide"),
+        unusable("unknown_feature", Box::new(move || with("CUVEE_DISABLE", "fp46")), "fp46"),
+    ]
+}
+
+fn first_device(lab: &Lab) -> Result<serde_json::Value> {
+    let run = lab.run(tools()?.cuvee.command().args(["devices", "--json"]).envs(lab.environment.clone()))?;
+    Ok(serde_json::from_str::<serde_json::Value>(&run.stdout)?[0].take())
+}
+
+fn lists(names: &serde_json::Value, name: &str) -> bool {
+    names.as_array().is_some_and(|names| names.contains(&name.into()))
+}
+
+fn lavapipe_is_listed() -> Result<()> {
+    for size in SUBGROUP_SIZES {
+        let device = first_device(&Lab::new(size)?)?;
+        ensure!(device["backend"] == "vulkan" && device["subgroup_size"] == size, "{device}");
+        ensure!(lists(&device["native"], "fp64") && lists(&device["emulated"], "subgroup32"), "{device}");
+    }
+    Ok(())
+}
+
+fn a_disabled_feature_is_emulated() -> Result<()> {
+    let mut lab = Lab::new(8)?;
+    lab.environment.push(("CUVEE_DISABLE", "fp64".into()));
+    let device = first_device(&lab)?;
+    ensure!(lists(&device["emulated"], "fp64") && !lists(&device["native"], "fp64"), "{device}");
+    Ok(())
+}
+
+fn all_hidden() -> Result<()> {
+    let lab = Lab::new(8)?;
+    let run = lab.command(&build("programs/demo.cu")?)?.env("CUDA_VISIBLE_DEVICES", "-1").finish_within(LIMIT)?;
+    ensure!(run.code() == Some(2) && run.stderr.contains("cudaErrorNoDevice"), run.describe());
+    Ok(())
+}
+
+/// A program gets an error code and cuvee names the cause, as does `cuvee devices`.
+fn nothing_is_usable(mut environment: Environment, cause: &str) -> Result<()> {
+    let cache = tempfile::tempdir()?;
+    environment.push(("CUVEE_CACHE_DIR", cache.path().into()));
+    let cuvee = &tools()?.cuvee;
+
+    let run = cuvee.run(build("programs/demo.cu")?).envs(environment.clone()).finish_within(LIMIT)?;
+    let explained = run.stderr.lines().any(|line| line.starts_with("cuvee") && line.contains(cause));
+    ensure!(run.code() == Some(2) && explained && run.stderr.contains("cudaError"), run.describe());
+
+    let run = cuvee.command().arg("devices").envs(environment).finish_within(LIMIT)?;
+    ensure!(matches!(run.code(), Some(1 | 2)) && run.describe().contains(cause), run.describe());
+    Ok(())
+}

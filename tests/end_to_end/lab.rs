@@ -1,0 +1,98 @@
+//! The tools that all tests share, and the folder and checks that each gets for itself.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use cuvee_tests::cuvee::Cuvee;
+use cuvee_tests::nvcc::Nvcc;
+use cuvee_tests::process::{Finished, Run};
+use cuvee_tests::programs::Program;
+use cuvee_tests::rigs::{self, Environment};
+use tempfile::TempDir;
+
+/// Only a hang takes this long, even on a busy machine.
+pub const LIMIT: Duration = Duration::from_secs(240);
+pub const SUBGROUP_SIZES: [u32; 2] = [8, 16];
+
+pub struct Tools {
+    pub cuvee: Cuvee,
+    pub nvcc: Nvcc,
+}
+
+pub fn tools() -> Result<&'static Tools> {
+    static TOOLS: LazyLock<Result<Tools>> = LazyLock::new(|| {
+        let cuvee = env::var_os("CUVEE").map_or_else(|| Cuvee::build(false), |path| Cuvee::at(path.as_ref()))?;
+        Ok(Tools { nvcc: Nvcc::from_rig()?.linking(cuvee.library_folder()?), cuvee })
+    });
+    TOOLS.as_ref().map_err(|error| anyhow!("{error:#}"))
+}
+
+/// Builds the program at this path under `tests/`.
+pub fn build(path: &str) -> Result<PathBuf> {
+    tools()?.nvcc.build(&Program::read(path)?)
+}
+
+/// Lavapipe under the validation layer, with an empty cache, and a record of every module that cuvee compiles.
+pub struct Lab {
+    folder: TempDir,
+    pub environment: Environment,
+}
+
+impl Lab {
+    pub fn new(subgroup_size: u32) -> Result<Self> {
+        let mut lab = Self { folder: tempfile::tempdir()?, environment: rigs::lavapipe(subgroup_size)? };
+        fs::create_dir(lab.dump())?;
+        lab.environment.extend(rigs::validation(&lab.validation_log()));
+        lab.environment.extend([("CUVEE_CACHE_DIR", lab.cache().into()), ("CUVEE_DUMP", lab.dump().into())]);
+        Ok(lab)
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.folder.path().join("cache")
+    }
+
+    pub fn dump(&self) -> PathBuf {
+        self.folder.path().join("dump")
+    }
+
+    fn validation_log(&self) -> PathBuf {
+        self.folder.path().join("validation.log")
+    }
+
+    /// `cuvee run -- EXECUTABLE`
+    pub fn command(&self, executable: &Path) -> Result<Command> {
+        let mut command = tools()?.cuvee.run(executable);
+        command.envs(self.environment.clone());
+        Ok(command)
+    }
+
+    /// Runs a command that must succeed, with all the checks of [`Lab::check`].
+    pub fn run(&self, command: &mut Command) -> Result<Finished> {
+        let run = command.finish_within(LIMIT)?;
+        // The layer often explains a crash.
+        let checked = self.check();
+        let run = run.succeeded().map_err(|error| match &checked {
+            Ok(()) => error,
+            Err(finding) => anyhow!("{error:#}\n{finding:#}"),
+        })?;
+        checked.map(|()| run)
+    }
+
+    /// Fails if the validation layer has spoken, or a compiled module is not valid SPIR-V.
+    pub fn check(&self) -> Result<()> {
+        let log = fs::read_to_string(self.validation_log()).context("the validation layer was not loaded")?;
+        ensure!(log.is_empty(), "the validation layer says:\n{}", log.chars().take(3000).collect::<String>());
+        validate(&self.dump())
+    }
+}
+
+/// Runs `spirv-val` on every module in a folder.
+pub fn validate(folder: &Path) -> Result<()> {
+    let mut command = Command::new(rigs::spirv_val()?);
+    command.args(["--target-env", "vulkan1.3", "--scalar-block-layout", "--workgroup-scalar-block-layout"]).arg(folder);
+    command.finish_within(LIMIT)?.succeeded().context("spirv-val refuses a module").map(drop)
+}

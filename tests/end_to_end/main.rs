@@ -1,0 +1,25 @@
+//! Real CUDA programs, built by nvcc and run through the real `cuvee` command on lavapipe.
+//!
+//! `CUVEE` names the command to test; without it, this checkout's is built.
+
+mod benchmarks;
+mod compile;
+mod devices;
+mod lab;
+mod programs;
+mod random;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> Result<ExitCode> {
+    cuvee_tests::random::serve_if_asked();
+    let groups = [programs::trials()?, benchmarks::trials()?, compile::trials()?, devices::trials(), random::trials()];
+    Ok(libtest_mimic::run(&Arguments::from_args(), groups.into_iter().flatten().collect()).exit_code())
+}
+
+fn trial(name: impl Into<String>, test: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, || test().map_err(|error| format!("{error:#}").into()))
+}

@@ -1,0 +1,132 @@
+//! The self-checking programs, and the ways in which a program can be built and started.
+
+use std::{fs, thread};
+
+use anyhow::{Result, ensure};
+use cuvee_tests::files_in;
+use cuvee_tests::nvcc::Nvcc;
+use cuvee_tests::process::Run;
+use cuvee_tests::programs::Program;
+use libtest_mimic::Trial;
+
+use crate::lab::{LIMIT, Lab, SUBGROUP_SIZES, build, tools};
+use crate::trial;
+
+const DEMO: &str = "programs/demo.cu";
+
+/// A name, a program, and flags for nvcc.
+type Build = (&'static str, &'static str, &'static [&'static str]);
+
+const NVCC_13: &[Build] = &[
+    ("per_thread_stream", "accept/core_streams.cu", &["--default-stream=per-thread"]),
+    ("per_thread_copies", "accept/core_memcpy.cu", &["--default-stream=per-thread"]),
+    ("plain_fatbin", DEMO, &["--compress-mode=none"]),
+    ("lz4_fatbin", DEMO, &["--compress-mode=speed"]),
+    ("zstd_fatbin", DEMO, &["--compress-mode=size"]),
+    ("machine_code_beside_ptx", DEMO, &["-arch=sm_75"]),
+    ("newer_ptx_only", DEMO, &["-arch=compute_120"]),
+    ("line_info", "accept/core_pointers.cu", &["-lineinfo"]),
+    ("debug", "accept/core_pointers.cu", &["-G"]),
+    ("relocatable", "accept/core_symbols.cu", &["-rdc=true", "-arch=sm_80"]),
+];
+
+const NVCC_12: &[Build] = &[
+    ("symbols", "accept/core_symbols.cu", &[]),
+    ("copies", "accept/core_memcpy.cu", &[]),
+    ("streams", "accept/core_streams.cu", &[]),
+    ("per_thread_stream", "accept/core_streams.cu", &["--default-stream=per-thread"]),
+    ("oldest_ptx", "accept/core_control_flow.cu", &["-arch=sm_52"]),
+];
+
+pub fn trials() -> Result<Vec<Trial>> {
+    let mut trials = Vec::new();
+    // All at one size first, so that two threads do not wait for the same nvcc.
+    for size in SUBGROUP_SIZES {
+        for program in Program::required()? {
+            trials.push(trial(format!("run::{}::subgroup_{size}", program.name), move || {
+                passes(&tools()?.nvcc, &program, size)
+            }));
+        }
+    }
+    for &(name, path, flags) in NVCC_13 {
+        let program = Program::read(path)?.with_flags(flags);
+        trials.push(trial(format!("nvcc_13::{name}"), move || passes(&tools()?.nvcc, &program, 8)));
+    }
+    for &(name, path, flags) in NVCC_12 {
+        let program = Program::read(path)?.with_flags(flags);
+        trials.push(trial(format!("nvcc_12::{name}"), move || passes(&Nvcc::version_12()?, &program, 8)));
+    }
+    for name in ["core_pointers", "core_memcpy", "core_symbols", "core_atomics"] {
+        let mut program = Program::read(format!("accept/{name}.cu"))?;
+        program.environment.push(("CUVEE_ADDRESS_BIAS".into(), "0xffff800000000000".into()));
+        trials.push(trial(format!("address_bias::{name}"), move || passes(&tools()?.nvcc, &program, 8)));
+    }
+    trials.extend([
+        trial("process::a_grandchild_gets_the_driver", a_grandchild_gets_the_driver),
+        trial("cache::concurrent_processes_share_it", concurrent_processes_share_the_cache),
+        trial("cache::damaged_files_are_replaced", damaged_cache_files_are_replaced),
+    ]);
+    Ok(trials)
+}
+
+fn passes(nvcc: &Nvcc, program: &Program, subgroup_size: u32) -> Result<()> {
+    let lab = Lab::new(subgroup_size)?;
+    let run = lab.run(lab.command(&nvcc.build(program)?)?.envs(program.environment.clone()))?;
+    program.judge(run).map(drop)
+}
+
+fn a_grandchild_gets_the_driver() -> Result<()> {
+    let lab = Lab::new(8)?;
+    let script = r#"cd / && sh -c '"$0"; exit' "$0"; exit"#;
+    let run = lab.run(lab.command("sh".as_ref())?.args(["-c", script]).arg(build(DEMO)?))?;
+    ensure!(run.stdout.ends_with("PASSED\n"), run.describe());
+    Ok(())
+}
+
+fn concurrent_processes_share_the_cache() -> Result<()> {
+    let (lab, program) = (Lab::new(8)?, build("accept/core_shared.cu")?);
+    // They also race to unpack the libraries.
+    let home = tempfile::tempdir()?;
+    let run = || lab.command(&program)?.env("XDG_CACHE_HOME", home.path()).finish_within(LIMIT)?.succeeded();
+    thread::scope(|scope| {
+        let runs: Vec<_> = (0..6).map(|_| scope.spawn(run)).collect();
+        runs.into_iter().try_for_each(|run| run.join().expect("a run does not panic").map(drop))
+    })?;
+    lab.check()?;
+
+    ensure!(!files_in(&lab.dump(), "spv")?.is_empty(), "nothing was compiled");
+    let before = cached_files(&lab)?;
+    run()?;
+    ensure!(cached_files(&lab)? == before, "a warm run changed the cache");
+    Ok(())
+}
+
+fn damaged_cache_files_are_replaced() -> Result<()> {
+    let (lab, program) = (Lab::new(8)?, build(DEMO)?);
+    lab.run(&mut lab.command(&program)?)?;
+    let damages: [fn(&mut Vec<u8>); 3] = [
+        |bytes| bytes.truncate(bytes.len() / 2),
+        |bytes| bytes.iter_mut().rev().step_by(7).take(3).for_each(|byte| *byte ^= 0x55),
+        Vec::clear,
+    ];
+    for damage in damages {
+        for (path, mut bytes) in cached_files(&lab)? {
+            damage(&mut bytes);
+            fs::write(path, bytes)?;
+        }
+        lab.run(&mut lab.command(&program)?)?;
+    }
+    Ok(())
+}
+
+fn cached_files(lab: &Lab) -> Result<Vec<(std::path::PathBuf, Vec<u8>)>> {
+    let mut files = Vec::new();
+    for entry in walkdir::WalkDir::new(lab.cache()).sort_by_file_name() {
+        let path = entry?.into_path();
+        if path.is_file() {
+            files.push((path.clone(), fs::read(path)?));
+        }
+    }
+    ensure!(!files.is_empty(), "the cache is empty");
+    Ok(files)
+}

@@ -1,0 +1,44 @@
+// Broken PTX gives an error by the time its kernel is launched, with the line. Good PTX runs afterwards.
+// nvcc: -lcuda
+// stderr: line 7
+#include <cuda.h>
+
+#include <string>
+
+#include "check.cuh"
+
+std::string kernel_with(const std::string& line) {
+  return ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry k(.param .u64 out) {\n"
+         ".reg .b64 %out; .reg .b32 %r;\nld.param.u64 %out, [out];\n" +
+         line + "\nst.u32 [%out], %r;\nret;\n}\n";
+}
+
+CUresult run(const std::string& image, u32* out) {
+  CUmodule module;
+  CUfunction kernel;
+  void* arguments[] = {&out};
+  CUresult result = cuModuleLoadData(&module, image.c_str());
+  if (result != CUDA_SUCCESS) return result;
+  result = cuModuleGetFunction(&kernel, module, "k");
+  if (result == CUDA_SUCCESS) result = cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr);
+  CHECK(cuCtxSynchronize() == CUDA_SUCCESS && cuModuleUnload(module) == CUDA_SUCCESS);
+  return result;
+}
+
+int main() {
+  Dev<u32> out(1);
+  const char* mistakes[] = {"mov.u32 %r, ;", "mov.u32 %r, %undeclared;", "add.u32 %r, 1;", "bra nowhere;",
+                            "mov.u32 %r, 1; }}", "mov.u32 %r, \"7;", "frobnicate.u32 %r;"};
+  for (const char* line : mistakes) expect(line, 0, run(kernel_with(line), out), CUDA_ERROR_INVALID_PTX);
+
+  const std::string good = kernel_with("mov.u32 %r, 7;");
+  expect("cut short", 0, run(good.substr(0, good.size() - 12), out), CUDA_ERROR_INVALID_PTX);
+  for (const char* image : {"", "not a module at all"}) {
+    CUresult result = run(image, out);
+    CHECK(result == CUDA_ERROR_INVALID_IMAGE || result == CUDA_ERROR_INVALID_PTX);
+  }
+  expect("untouched", out.host(), {POISON});
+  expect("good", 0, run(good, out), CUDA_SUCCESS);
+  expect("stored", out.host(), {7});
+  return verdict();
+}

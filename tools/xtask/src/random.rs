@@ -1,0 +1,77 @@
+//! `xtask random`: random kernels on cuvee, or on any other CUDA driver, against the reference evaluator.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use cuvee_tests::random::{self, Failure, Worker};
+use rayon::prelude::*;
+
+use crate::subject::Subject;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    subject: Subject,
+    /// Test this driver in cuvee's place; `libcuda.so.1` is NVIDIA's
+    #[arg(long, value_name = "PATH", conflicts_with = "cuvee")]
+    library: Option<PathBuf>,
+    /// The first seed
+    #[arg(long, default_value_t = 0)]
+    first: u64,
+    /// How many kernels
+    #[arg(long, default_value_t = 10_000)]
+    count: u64,
+    /// Start no more kernels after this many seconds
+    #[arg(long, default_value_t = 3600)]
+    seconds: u64,
+    /// Stop after this many failures
+    #[arg(long, value_name = "COUNT", default_value_t = 8)]
+    failures: u64,
+    /// Seconds for shrinking the failures
+    #[arg(long, value_name = "SECONDS", default_value_t = 20)]
+    shrink: u64,
+    /// The folder that gets the PTX of each failure
+    #[arg(short, long, value_name = "DIR", default_value = "target/random")]
+    output: PathBuf,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let library = match &options.library {
+        Some(library) => library.clone(),
+        None => options.subject.cuvee()?.library_folder()?.join("libcuda.so.1"),
+    };
+    let worker = || Worker::new(library.as_os_str(), Vec::new(), options.subject.limit());
+    let start = Instant::now();
+    let (started, passed, failed) = (AtomicU64::new(0), AtomicU64::new(0), AtomicU64::new(0));
+    let next_seed = || {
+        let index = started.fetch_add(1, Ordering::Relaxed);
+        let wanted = failed.load(Ordering::Relaxed) < options.failures && start.elapsed().as_secs() < options.seconds;
+        (wanted && index < options.count).then(|| options.first.wrapping_add(index))
+    };
+    let found = rayon::broadcast(|_| {
+        let (mut worker, mut failures) = (worker(), Vec::new());
+        while let Some(seed) = next_seed() {
+            let failure = random::check(seed, &mut worker)?;
+            if failure.is_some() { &failed } else { &passed }.fetch_add(1, Ordering::Relaxed);
+            failures.extend(failure);
+        }
+        Ok(failures)
+    });
+    let mut failures: Vec<Failure> = found.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let seconds = start.elapsed().as_secs();
+
+    failures.sort_by_key(Failure::seed);
+    let deadline = Instant::now() + Duration::from_secs(options.shrink);
+    failures.par_iter_mut().try_for_each(|failure| failure.shrink(&mut worker(), deadline))?;
+    for failure in &failures {
+        fs::create_dir_all(&options.output)?;
+        fs::write(options.output.join(format!("seed-{}.ptx", failure.seed())), failure.report())?;
+        println!("{}", failure.to_string().lines().take(3).collect::<Vec<_>>().join("; "));
+    }
+    println!("{} passed, {} failed in {seconds} s", passed.into_inner(), failures.len());
+    ensure!(failures.is_empty(), "the failing kernels are in {}", options.output.display());
+    Ok(())
+}
