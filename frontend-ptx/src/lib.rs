@@ -1,1 +1,16 @@
 //! Reads fatbins and PTX, and translates kernels to cuvee's IR.
+//!
+//! [`Program::load`] takes the PTX out of its images and indexes it, without parsing any function body.
+//! [`Program::translate`] then parses one kernel and what that kernel reaches.
+
+#![forbid(unsafe_code)]
+
+mod image;
+pub mod limits;
+mod program;
+mod syntax;
+mod translate;
+
+pub use image::{ImageKind, LoadError, image_length, programs_in};
+pub use program::{InitialData, Kernel, Parameter, Program, Segment, Usage, Variable};
+pub use translate::instruction_table;

@@ -1,0 +1,115 @@
+//! The files and blobs that carry PTX: fatbins, cubins, host objects and plain text.
+
+mod elf;
+mod fatbin;
+
+use crate::limits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageKind {
+    /// The record that nvcc registers with the runtime. It holds pointers to fatbins, which the caller follows.
+    Wrapper,
+    Fatbin,
+    /// A cubin, or a host executable, library or object.
+    Elf,
+    Archive,
+    Text,
+}
+
+impl ImageKind {
+    /// Tells an image's kind from its first four bytes, or from all of a shorter image.
+    pub fn of(prefix: &[u8]) -> Self {
+        match prefix.first_chunk() {
+            Some([0xB1, 0x43, 0x62, 0x46]) => Self::Wrapper,
+            Some(&fatbin::MAGIC) => Self::Fatbin,
+            Some(b"\x7fELF") => Self::Elf,
+            Some(b"!<ar") => Self::Archive,
+            _ => Self::Text,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LoadError {
+    /// The image holds only what the string describes.
+    #[error(
+        "no PTX, only {0}; rebuild with PTX, for example with \
+         NVCC_APPEND_FLAGS=\"-gencode arch=compute_80,code=compute_80\""
+    )]
+    NoPtx(String),
+    #[error("bad image: {0}")]
+    BadImage(String),
+    #[error(transparent)]
+    Ptx(#[from] cuvee_ir::Error),
+}
+
+fn bad_image(reason: impl ToString) -> LoadError {
+    LoadError::BadImage(reason.to_string())
+}
+
+fn within_limit(bytes: u64) -> Result<usize, LoadError> {
+    usize::try_from(bytes).ok().filter(|&bytes| bytes <= limits::IMAGE_BYTES).ok_or_else(|| {
+        cuvee_ir::Error::limit(format!("an image of {bytes} bytes is past the limit of {}", limits::IMAGE_BYTES)).into()
+    })
+}
+
+/// The length of a fatbin or cubin known only by its address. `prefix(n)` gives its first `n` bytes, and is asked
+/// only for bytes that the headers already read say are there.
+pub fn image_length<'a>(prefix: impl Fn(usize) -> &'a [u8]) -> Result<usize, LoadError> {
+    match ImageKind::of(prefix(4)) {
+        ImageKind::Fatbin => fatbin::length(prefix(fatbin::HEADER_BYTES)),
+        ImageKind::Elf => elf::length(prefix),
+        _ => Err(bad_image("only a fatbin or a cubin states its length")),
+    }
+}
+
+/// The programs in a file, each as the images to give to [`crate::Program::load`].
+/// All the objects compiled with `-rdc` make one program.
+pub fn programs_in(file: &[u8]) -> Result<Vec<Vec<&[u8]>>, LoadError> {
+    let mut found = match ImageKind::of(file) {
+        ImageKind::Elf if elf::is_cubin(file)? => return Ok(vec![vec![file]]),
+        ImageKind::Elf | ImageKind::Archive => elf::containers(file)?,
+        ImageKind::Fatbin => elf::Containers { whole: fatbin::split(file)?, relocatable: Vec::new() },
+        ImageKind::Wrapper | ImageKind::Text => return Ok(vec![vec![file]]),
+    };
+    if !found.relocatable.is_empty() {
+        // The device linker's own output repeats the relocatable objects as machine code.
+        found.whole.retain(|container| fatbin::has_ptx_entry(container));
+    }
+    let programs = found.whole.into_iter().map(|container| vec![container]).chain([found.relocatable]);
+    Ok(programs.filter(|images| !images.is_empty()).collect())
+}
+
+/// The PTX texts that best suit a compute capability, such as 80. When several images are linked, those without PTX
+/// are left out: a kernel that needs one of their symbols is refused when it is translated.
+pub(crate) fn texts(images: &[&[u8]], capability: u32) -> Result<Vec<String>, LoadError> {
+    let mut texts = Vec::new();
+    let mut missing = None;
+    let mut add = |found| match found {
+        Err(LoadError::NoPtx(contents)) => Ok(missing = Some(contents)),
+        found => found.map(|found: Vec<String>| texts.extend(found)),
+    };
+    for &image in images {
+        match ImageKind::of(image) {
+            ImageKind::Wrapper => return Err(bad_image("a fatbin wrapper holds pointers, not code")),
+            ImageKind::Fatbin => add(fatbin::texts(image, capability))?,
+            ImageKind::Elf if elf::is_cubin(image)? => add(elf::debug_texts(image))?,
+            ImageKind::Elf | ImageKind::Archive => {
+                for container in programs_in(image)?.concat() {
+                    add(fatbin::texts(container, capability))?;
+                }
+            }
+            ImageKind::Text => add(within_limit(image.len() as u64).map(|_| vec![decode(image.to_vec())]))?,
+        }
+    }
+    match missing {
+        Some(contents) if texts.is_empty() => Err(LoadError::NoPtx(contents)),
+        _ => Ok(texts),
+    }
+}
+
+/// PTX ends at its first NUL. It is ASCII outside comments and strings, where other bytes do not matter.
+fn decode(mut bytes: Vec<u8>) -> String {
+    bytes.truncate(memchr::memchr(0, &bytes).unwrap_or(bytes.len()));
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+}

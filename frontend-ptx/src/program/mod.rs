@@ -1,0 +1,217 @@
+//! A set of linked PTX units, indexed but not parsed.
+
+mod index;
+mod initializer;
+mod reach;
+mod shared;
+
+use std::sync::OnceLock;
+
+use cuvee_ir::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use crate::image::{self, LoadError};
+use crate::syntax::{Declaration, Lexer, Position};
+
+pub use initializer::InitialData;
+pub(crate) use reach::{Reach, Reached};
+pub(crate) use shared::SharedLayout;
+
+/// One of the two blocks of memory that hold a program's variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Segment {
+    /// `.const` variables, then `.global` ones.
+    Ordinary,
+    Managed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub offset: u32,
+    pub size: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+    pub parameter_bytes: u32,
+    /// From `.maxntid`.
+    pub max_threads: Option<u32>,
+    /// From `.reqntid`.
+    pub required_block: Option<[u32; 3]>,
+    /// The number in `.target`, such as 80.
+    pub target: u32,
+    pub(crate) function: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub name: String,
+    pub segment: Segment,
+    pub offset: u64,
+    pub size: u64,
+    pub constant: bool,
+    pub(crate) element_bytes: u32,
+}
+
+/// The static memory that a kernel and the functions it reaches declare.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Usage {
+    pub shared_bytes: u32,
+    pub local_bytes: u32,
+    /// It reads the address of the workspace in which a cooperative launch's blocks meet.
+    pub synchronizes_grid: bool,
+}
+
+/// What a name at module scope stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Symbol {
+    Function(u32),
+    Variable(u32),
+    Shared(u32),
+    /// A texture, sampler or surface reference.
+    Opaque,
+    /// A function or variable that is declared, and that no linked unit defines.
+    Undefined,
+}
+
+/// A place in one of the program's units.
+#[derive(Clone, Copy)]
+pub(crate) struct Location {
+    pub unit: u32,
+    pub position: Position,
+}
+
+pub(crate) struct Function {
+    /// Where its `.entry` or `.func` stands.
+    pub location: Location,
+    pub is_kernel: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SharedVariable {
+    /// `None` for a name of the launch's dynamic shared memory.
+    pub bytes: Option<u64>,
+    pub align: u32,
+    pub element_bytes: u32,
+}
+
+impl SharedVariable {
+    pub fn of(declaration: &Declaration, is_dynamic: bool) -> Self {
+        let bytes = (!is_dynamic).then(|| declaration.bytes());
+        Self { bytes, align: declaration.align, element_bytes: declaration.element_bytes() }
+    }
+}
+
+/// The text from one `.version` to the next, which has its own private names.
+#[derive(Default)]
+struct Unit {
+    text: usize,
+    target: u32,
+    private: FxHashMap<Box<str>, Symbol>,
+    /// What a declared name means when no unit defines it.
+    declared: FxHashMap<Box<str>, Symbol>,
+}
+
+#[derive(Default)]
+pub(crate) struct Index {
+    units: Vec<Unit>,
+    exported: FxHashMap<Box<str>, (Symbol, index::Linkage)>,
+    pub functions: Vec<Function>,
+    pub shared: Vec<SharedVariable>,
+    kernels: Vec<Kernel>,
+    kernel_names: FxHashMap<Box<str>, usize>,
+    variables: Vec<Variable>,
+    variable_names: FxHashMap<Box<str>, usize>,
+    initializers: Vec<Option<initializer::Initializer>>,
+    segment_bytes: [u64; 2],
+    segment_alignment: u64,
+    /// The `.const` variables fill this many bytes at the start of the ordinary segment.
+    pub constant_bytes: u64,
+}
+
+pub struct Program {
+    texts: Vec<String>,
+    pub(crate) index: Index,
+    hash: OnceLock<[u8; 32]>,
+    address_taken: OnceLock<Vec<u32>>,
+}
+
+impl Program {
+    /// Links the PTX in `images` that best suits a compute capability, such as 80. An image is a fatbin, a cubin,
+    /// PTX text, or a host object or archive.
+    pub fn load(images: &[&[u8]], capability: u32) -> Result<Self, LoadError> {
+        let texts = image::texts(images, capability)?;
+        let index = index::build(&texts)?;
+        Ok(Self { texts, index, hash: OnceLock::new(), address_taken: OnceLock::new() })
+    }
+
+    /// Identifies the program's PTX.
+    pub fn hash(&self) -> [u8; 32] {
+        *self.hash.get_or_init(|| {
+            let mut hasher = blake3::Hasher::new();
+            for text in &self.texts {
+                hasher.update(text.as_bytes()).update(&[0]);
+            }
+            hasher.finalize().into()
+        })
+    }
+
+    /// One NUL-terminated image that [`Self::load`] reads back as this program.
+    pub fn to_image(&self) -> Vec<u8> {
+        (self.texts.join("\n") + "\0").into_bytes()
+    }
+
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.index.kernels
+    }
+
+    /// The index of the kernel with this name.
+    pub fn kernel(&self, name: &str) -> Option<usize> {
+        self.index.kernel_names.get(name).copied()
+    }
+
+    pub fn variables(&self) -> &[Variable] {
+        &self.index.variables
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.index.variable_names.get(name).map(|&variable| &self.index.variables[variable])
+    }
+
+    pub fn segment_bytes(&self, segment: Segment) -> u64 {
+        self.index.segment_bytes[segment as usize]
+    }
+
+    /// The alignment that both segments need.
+    pub fn segment_alignment(&self) -> u64 {
+        self.index.segment_alignment
+    }
+
+    pub(crate) fn lexer(&self, location: Location) -> Lexer<'_> {
+        Lexer::new(&self.texts[self.index.units[location.unit as usize].text], location.position)
+    }
+}
+
+impl Index {
+    pub fn resolve(&self, unit: u32, name: &str) -> Option<Symbol> {
+        let unit = &self.units[unit as usize];
+        let defined = unit.private.get(name).or_else(|| self.exported.get(name).map(|(symbol, _)| symbol));
+        defined.or_else(|| unit.declared.get(name)).copied()
+    }
+}
+
+/// A function's address is a small number, never zero, and aligned as C++'s pointers to members require.
+pub(crate) fn function_address(function: u32) -> u64 {
+    (u64::from(function) + 1) * 16
+}
+
+pub(crate) fn undefined(name: &str) -> Error {
+    if ["cuda", "__cuda", "cnp"].iter().any(|prefix| name.starts_with(prefix)) {
+        return Error::unsupported(format!(
+            "`{name}` is not supported: device-side launches and runtime calls are refused"
+        ));
+    }
+    Error::invalid(format!("`{name}` is not declared, or no linked PTX defines it"))
+}

@@ -1,0 +1,18 @@
+//! PTX text to flat tables. Tokens and names borrow from the text.
+
+mod body;
+mod constant;
+mod declaration;
+mod header;
+mod lexer;
+mod operand;
+mod scalar;
+mod scope;
+
+pub(crate) use body::{Body, Instruction, Label, Statement, check_size};
+pub(crate) use constant::Constant;
+pub(crate) use declaration::{Declaration, Space};
+pub(crate) use header::Header;
+pub(crate) use lexer::{Lexer, Position, Token};
+pub(crate) use operand::{Base, Operand};
+pub(crate) use scalar::{Class, Scalar};

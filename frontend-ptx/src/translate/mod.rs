@@ -1,0 +1,45 @@
+//! Parsed functions to IR.
+
+mod address;
+mod function;
+mod instructions;
+mod operand;
+mod parcel;
+mod registers;
+mod site;
+mod table;
+
+use cuvee_ir::{Error, Module, Result};
+
+use crate::program::{Kernel, Program, Reach, SharedLayout};
+
+pub(crate) use instructions::call::{Builtin, Call};
+pub(crate) use parcel::Signature;
+pub use table::instruction_table;
+
+/// What the functions of one kernel share.
+struct Context<'a> {
+    program: &'a Program,
+    kernel: &'a Kernel,
+    reach: Reach<'a>,
+    shared: SharedLayout,
+}
+
+impl Program {
+    /// Parses one kernel and what it reaches, and gives their IR.
+    pub fn translate(&self, kernel: usize) -> Result<Module> {
+        let reach = self.reach(kernel)?;
+        let kernel = &self.kernels()[kernel];
+        if reach.functions[0].body.header.needs_cluster {
+            let line = self.index.functions[kernel.function as usize].location.position.line;
+            return Err(Error::unsupported("thread block clusters are not supported").at(line));
+        }
+        let context = Context { program: self, kernel, shared: SharedLayout::new(self, &reach)?, reach };
+        let functions = context.reach.functions.iter().map(|reached| function::translate(&context, reached));
+        Ok(Module {
+            functions: functions.collect::<Result<_>>()?,
+            parameter_bytes: kernel.parameter_bytes,
+            shared_bytes: context.shared.static_bytes,
+        })
+    }
+}
