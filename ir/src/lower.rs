@@ -1,7 +1,98 @@
 //! The pipeline of passes.
 
-use crate::{Capabilities, Error, Lowered, Module, Result, Variant};
+use crate::passes::memory::{addresses, arguments, atomics, placement, slots, spaces, words};
+use crate::passes::optimise::{clean_up, remove_dead_code};
+use crate::passes::{calls, float, geometry, integer, reducible, services, simt, ssa, structure};
+use crate::{Capabilities, Error, Features, Function, Interface, Kernel, Lowered, Module, Result, Space, Variant};
 
-pub fn lower(_module: Module, _variant: &Variant, _capabilities: &Capabilities) -> Result<Lowered> {
-    Err(Error::unsupported("no kernel can be lowered"))
+/// Compiles a module for one device and one shape of launch.
+///
+/// Debug builds verify the IR after each stage, and the `trace` log level prints it.
+pub fn lower(module: Module, variant: &Variant, capabilities: &Capabilities) -> Result<Lowered> {
+    let mut kernel = into_kernel(module, variant, capabilities)?;
+    simplify(&mut kernel)?;
+    lower_threads(&mut kernel)?;
+    let local_bytes = lower_operations(&mut kernel)?;
+    structure::structure(&mut kernel.body)?;
+    check("structuring", &kernel.body)?;
+    let Kernel { body, interface, shared_bytes, flush_denormals32, .. } = kernel;
+    Ok(Lowered { body, interface, shared_bytes, local_bytes, flush_denormals32 })
+}
+
+fn into_kernel<'a>(mut module: Module, variant: &'a Variant, capabilities: &'a Capabilities) -> Result<Kernel<'a>> {
+    let (parameter_bytes, static_shared) = (module.parameter_bytes, module.shared_bytes);
+    if static_shared > placement::MAX_SHARED_BYTES {
+        let limit = placement::MAX_SHARED_BYTES;
+        return Err(Error::limit(format!("{static_shared} bytes of shared memory; the limit is {limit}")));
+    }
+    for function in module.functions.values_mut() {
+        ssa::promote_variables(function);
+        check("translation", function)?;
+    }
+    let mut kernel = Kernel {
+        body: calls::flatten(module, variant)?,
+        variant,
+        capabilities,
+        parameter_bytes,
+        shared_bytes: static_shared + variant.dynamic_shared_capacity,
+        flush_denormals32: false,
+        interface: Interface { workgroup_size: variant.threads(), ..Interface::default() },
+    };
+    services::lower(&mut kernel)?;
+    geometry::fix_block_shape(&mut kernel, static_shared);
+    check("inlining", &kernel.body)?;
+    Ok(kernel)
+}
+
+/// Leaves the kernel's meaning as it is, and every access in a known space.
+fn simplify(kernel: &mut Kernel) -> Result<()> {
+    // Promoting a slot can reveal the space of the pointers that it held, and the slots that they point to.
+    const MAX_ROUNDS: usize = 6;
+    clean_up(&mut kernel.body);
+    for _ in 0..MAX_ROUNDS {
+        spaces::infer(&mut kernel.body);
+        if !slots::promote(&mut kernel.body) {
+            break;
+        }
+        clean_up(&mut kernel.body);
+    }
+    spaces::lower(&mut kernel.body);
+    float::contract(kernel);
+    reducible::make_reducible(&mut kernel.body);
+    check("simplification", &kernel.body)
+}
+
+fn lower_threads(kernel: &mut Kernel) -> Result<()> {
+    remove_dead_code(&mut kernel.body);
+    simt::lower(kernel)?;
+    ssa::promote_variables(&mut kernel.body);
+    check("lowering barriers and warps", &kernel.body)
+}
+
+/// Leaves only native operations. Returns the size of each thread's private array.
+fn lower_operations(kernel: &mut Kernel) -> Result<u32> {
+    atomics::lower(kernel);
+    let local_bytes = placement::place(kernel)?;
+    float::lower(kernel)?;
+    integer::lower(kernel);
+    geometry::lower_block_ids(&mut kernel.body);
+    arguments::lower(kernel);
+    let has_views = kernel.capabilities.has(Features::SHARED_VIEWS);
+    words::split_accesses(&mut kernel.body, |space| match space {
+        Space::Shared => !has_views,
+        space => space != Space::Global,
+    });
+    addresses::add_bias(&mut kernel.body, kernel.capabilities.address_bias);
+    addresses::extract_offsets(&mut kernel.body);
+    clean_up(&mut kernel.body);
+    check("lowering", &kernel.body)?;
+    Ok(local_bytes)
+}
+
+fn check(stage: &str, function: &Function) -> Result<()> {
+    log::trace!("after {stage}:\n{function}");
+    if cfg!(debug_assertions) {
+        function.verify().map_err(|error| Error::internal(format!("after {stage}: {error}")))?;
+    }
+    Ok(())
 }

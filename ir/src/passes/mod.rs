@@ -2,6 +2,12 @@
 
 pub mod calls;
 pub mod float;
+pub mod geometry;
+pub mod integer;
+pub mod memory;
+pub mod optimise;
+pub mod reducible;
 pub mod services;
 pub mod simt;
 pub mod ssa;
+pub mod structure;

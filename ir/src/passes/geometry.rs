@@ -1,0 +1,29 @@
+//! Computes thread and block ids from what a one-dimensional workgroup of a split grid knows.
+
+use crate::{Builder, Function, Implicit, Kernel, Op, Special, Value, replaced_by};
+
+/// Replaces what the block's shape decides.
+pub fn fix_block_shape(kernel: &mut Kernel, dynamic_shared_base: u32) {
+    let block = kernel.variant.block;
+    kernel.body.rewrite(|b, inst| match inst.op {
+        Op::Special(Special::ThreadId(axis)) => replaced_by(thread_id(b, block, axis as usize)),
+        Op::Special(Special::BlockDim(axis)) => replaced_by(b.u32(block[axis as usize])),
+        Op::Special(Special::DynamicSharedBase) => replaced_by(b.u32(dynamic_shared_base)),
+        _ => None,
+    });
+}
+
+fn thread_id(b: &Builder, block: [u32; 3], axis: usize) -> Value {
+    if block[axis] == 1 {
+        return b.u32(0);
+    }
+    let rows = b.div_u(b.special(Special::FlatThreadId), block[..axis].iter().product::<u32>());
+    if block[axis + 1..].iter().all(|&size| size == 1) { rows } else { b.rem_u(rows, block[axis]) }
+}
+
+pub fn lower_block_ids(function: &mut Function) {
+    function.rewrite(|b, inst| {
+        let Op::Special(Special::BlockId(axis)) = inst.op else { return None };
+        replaced_by(b.add(b.special(Special::WorkgroupId(axis)), b.implicit(Implicit::BASE_BLOCK[axis as usize])))
+    });
+}

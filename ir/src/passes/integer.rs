@@ -1,0 +1,32 @@
+//! Lowers the integer operations that devices lack, or do slowly.
+
+use crate::{Binary, Builder, Features, Kernel, Op, Type, Value, replaced_by};
+
+pub fn lower(kernel: &mut Kernel) {
+    let has_dot_product = kernel.capabilities.has(Features::DOT_PRODUCT);
+    kernel.body.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
+        (Op::Binary(op), &[dividend, divisor]) if op.is_division() => replaced_by(divide(b, op, dividend, divisor)),
+        (Op::Dot4 { left_signed, right_signed }, &[left, right]) if !has_dot_product => {
+            let byte = |word, index, signed| b.resize(b.part(word, Type::B8, index), Type::B32, signed);
+            let products = (0..4).map(|index| b.mul(byte(left, index, left_signed), byte(right, index, right_signed)));
+            replaced_by(products.fold(b.u32(0), |sum, product| b.add(sum, product)))
+        }
+        _ => None,
+    });
+}
+
+/// Most 64-bit divisions have small operands, and drivers do not look for that.
+fn divide(b: &Builder, op: Binary, dividend: Value, divisor: Value) -> Value {
+    let full = || match op {
+        Binary::RemS => b.sub(dividend, b.mul(b.div_s(dividend, divisor), divisor)),
+        _ => b.binary(op, dividend, divisor),
+    };
+    if b.ty(dividend) != Type::B64 || b.as_const(divisor).is_some_and(|bits| bits.is_power_of_two() || bits >> 32 != 0)
+    {
+        return full();
+    }
+    let narrow_op = if matches!(op, Binary::DivU | Binary::DivS) { Binary::DivU } else { Binary::RemU };
+    let narrow = || [b.resize_u(b.binary(narrow_op, b.low(dividend), b.low(divisor)), Type::B64)];
+    let [result] = b.rarely(b.ne(b.or(b.high(dividend), b.high(divisor)), 0), || [full()], narrow);
+    result
+}

@@ -1,0 +1,9 @@
+//! Passes that decide where data lives and how it is reached.
+
+pub mod addresses;
+pub mod arguments;
+pub mod atomics;
+pub mod placement;
+pub mod slots;
+pub mod spaces;
+pub mod words;

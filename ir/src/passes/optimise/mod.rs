@@ -1,0 +1,30 @@
+//! Optimisations that keep a function's meaning on any device.
+//!
+//! None moves, merges or copies an operation in which threads meet, or an access that is not plain.
+
+mod branches;
+mod dead_code;
+mod numbering;
+mod params;
+
+pub use branches::join_straight_blocks;
+pub use dead_code::remove_dead_code;
+pub use params::remove_trivial_params;
+
+use crate::Function;
+
+/// Folds constants and branches, merges repeated computations, and removes what is unused.
+pub fn clean_up(function: &mut Function) {
+    const MAX_ROUNDS: usize = 8;
+    super::ssa::promote_variables(function);
+    for _ in 0..MAX_ROUNDS {
+        numbering::number_values(function);
+        let folded = branches::fold_branches(function);
+        if !(remove_trivial_params(function) | folded) {
+            break;
+        }
+    }
+    remove_dead_code(function);
+    branches::skip_empty_blocks(function);
+    join_straight_blocks(function);
+}

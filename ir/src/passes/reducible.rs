@@ -1,0 +1,73 @@
+//! Gives every cycle a single entry. A cycle with several gets a new header, which dispatches on a selector.
+
+use crate::analysis::{Cfg, Dominators};
+use crate::{Block, Builder, Edge, Function, Table, Type, Values};
+
+/// Adds blocks and never copies one. Dominance among the old blocks is unchanged.
+pub fn make_reducible(function: &mut Function) {
+    loop {
+        let cfg = Cfg::new(function);
+        let dominators = Dominators::new(&cfg);
+        // Outermost first: the earliest block of a cycle is the target of one of its retreating edges.
+        let mut taken = function.blocks.side(false);
+        let mut cycles = Vec::new();
+        for &block in &cfg.order {
+            let is_stray = |&from: &Block| cfg.is_retreating(from, block) && !dominators.dominates(block, from);
+            if !taken[block] && cfg.predecessors[block].iter().any(is_stray) {
+                cycles.push(entries_of_cycle(function, &cfg, block, &mut taken));
+            }
+        }
+        if cycles.is_empty() {
+            return;
+        }
+        cycles.iter().for_each(|entries| merge_entries(function, &cfg, entries));
+    }
+}
+
+/// The entries of the strongly connected region around `first`, among the blocks that do not come before it.
+fn entries_of_cycle(function: &Function, cfg: &Cfg, first: Block, inside: &mut Table<Block, bool>) -> Vec<Block> {
+    let mut reached = function.blocks.side(false);
+    let mut work = vec![first];
+    while let Some(block) = work.pop() {
+        if cfg.position[block] >= cfg.position[first] && !std::mem::replace(&mut reached[block], true) {
+            work.extend(function.blocks[block].terminator.successors());
+        }
+    }
+    let (mut members, mut is_member) = (Vec::new(), function.blocks.side(false));
+    work.push(first);
+    while let Some(block) = work.pop() {
+        if reached[block] && !std::mem::replace(&mut is_member[block], true) {
+            inside[block] = true;
+            members.push(block);
+            work.extend(&cfg.predecessors[block]);
+        }
+    }
+    members.retain(|&block| cfg.predecessors[block].iter().any(|&from| !is_member[from]));
+    members.sort_by_key(|&block| cfg.position[block]);
+    members
+}
+
+/// Sends every edge into `entries` through one header, whose parameters are the selector and all of theirs.
+fn merge_entries(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
+    let header = function.add_block(&[Type::B32]);
+    let mut onward = Vec::new();
+    for &entry in entries {
+        let types = function.types(function.blocks[entry].params.iter().copied());
+        onward.push(Edge { target: entry, args: types.iter().map(|&ty| function.add_param(header, ty)).collect() });
+    }
+    let params = function.blocks[header].params.clone();
+    let unused: Values = params.iter().map(|&param| function.undefined(function.ty(param))).collect();
+    let mut first_param = 1;
+    for (index, &entry) in entries.iter().enumerate() {
+        let selector = function.constant(Type::B32, index as u64);
+        for &from in &cfg.predecessors[entry] {
+            for edge in function.blocks[from].terminator.edges_mut().iter_mut().filter(|edge| edge.target == entry) {
+                let own = std::mem::replace(edge, Edge { target: header, args: unused.clone() }).args;
+                edge.args[0] = selector;
+                edge.args[first_param..][..own.len()].copy_from_slice(&own);
+            }
+        }
+        first_param += onward[index].args.len();
+    }
+    Builder::at(function, header).jump_indexed(params[0], &onward);
+}

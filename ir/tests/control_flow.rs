@@ -1,0 +1,107 @@
+//! Random graphs, irreducible ones among them, compute the same before and after each pass that reshapes them.
+
+use cuvee_ir::analysis::{Cfg, Dominators};
+use cuvee_ir::passes::{optimise, reducible, ssa, structure};
+use cuvee_ir::{Block, Builder, Function, Merge, Terminator, Type, eval};
+use fastrand::Rng;
+
+/// Hashes the path taken. Backward edges use up fuel, so every run ends.
+fn random_function(seed: u64) -> Function {
+    let mut rng = Rng::with_seed(seed);
+    let mut function = Function::new("random", &[Type::B32], &[Type::B32]);
+    let input = function.params()[0];
+    let b = Builder::new(&mut function);
+    let (fuel, vars) = (b.variable(Type::B32), [(); 3].map(|()| b.variable(Type::B32)));
+    b.set(fuel, 20);
+    vars.iter().for_each(|&var| b.set(var, input));
+    let blocks: Vec<Block> = (0..rng.usize(2..24)).map(|_| b.new_block()).collect();
+    b.jump(blocks[0]);
+    for (index, &block) in blocks.iter().enumerate() {
+        b.switch_to(block);
+        let [to, from] = [(); 2].map(|()| vars[rng.usize(..3)]);
+        let mixed = b.add(b.mul(b.xor(b.get(to), b.shr_u(b.get(from), 7)), 2_654_435_761u32), index as u32);
+        if rng.u8(..4) != 0 {
+            b.set(to, mixed);
+        }
+        if index + 1 == blocks.len() || rng.u8(..16) == 0 {
+            let result = vars.iter().fold(mixed, |sum, &var| b.add(b.mul(sum, 31), b.get(var)));
+            b.terminate(Terminator::Return([result][..].into()));
+            continue;
+        }
+        let [near, far] =
+            [3, blocks.len()].map(|reach| blocks[rng.usize(index + 1..blocks.len().min(index + 1 + reach))]);
+        let coin = b.lt_s(mixed, 0);
+        match rng.u8(..5) {
+            0 => b.jump(near),
+            1 | 2 => b.branch(coin, near, far),
+            _ => {
+                b.set(fuel, b.sub(b.get(fuel), 1));
+                b.branch(b.and(coin, b.gt_s(b.get(fuel), 0)), blocks[rng.usize(..=index)], near);
+            }
+        }
+    }
+    function
+}
+
+fn outputs(function: &Function) -> Vec<Vec<u64>> {
+    function.verify().unwrap_or_else(|error| panic!("{error}\n{function}"));
+    (0..24u32)
+        .map(|input| eval::run(function, &[input.wrapping_mul(0x9e37_79b9).into()], |_, _| None).unwrap())
+        .collect()
+}
+
+fn assert_structured(function: &Function) {
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
+    for &block in &cfg.order {
+        let data = &function.blocks[block];
+        if let Terminator::Branch { .. } = data.terminator {
+            assert!(matches!(data.merge, Some(Merge::Selection(merge)) if dominators.dominates(block, merge)));
+        }
+        for header in data.terminator.successors().filter(|&target| cfg.is_retreating(block, target)) {
+            assert!(dominators.dominates(header, block));
+            assert!(matches!(function.blocks[header].merge, Some(Merge::Loop { latch, .. }) if latch == block));
+        }
+    }
+}
+
+#[test]
+fn passes_keep_the_meaning_of_random_graphs() {
+    for seed in 0..600 {
+        let mut function = random_function(seed);
+        let expected = outputs(&function);
+        let passes: [fn(&mut Function); 4] = [
+            ssa::promote_variables,
+            if seed % 2 == 0 { optimise::clean_up } else { |_| {} },
+            if seed % 3 == 0 { reducible::make_reducible } else { |_| {} },
+            |function| structure::structure(function).unwrap(),
+        ];
+        for (index, pass) in passes.iter().enumerate() {
+            pass(&mut function);
+            assert_eq!(outputs(&function), expected, "seed {seed}, pass {index}\n{function}");
+        }
+        assert_structured(&function);
+    }
+}
+
+#[test]
+fn text_reads_back_as_the_same_function() {
+    for seed in 0..50 {
+        let mut function = random_function(seed);
+        if seed % 2 == 0 {
+            ssa::promote_variables(&mut function);
+        }
+        assert_eq!(outputs(&function.to_string().parse().unwrap()), outputs(&function));
+    }
+}
+
+#[test]
+fn a_long_chain_of_early_exits_stays_flat() {
+    let mut function = Function::new("chain", &[Type::B32], &[]);
+    let input = function.params()[0];
+    let b = Builder::new(&mut function);
+    (0..20_000).for_each(|limit| b.if_then(b.eq(input, limit), || b.exit()));
+    b.terminate(Terminator::Exit);
+    structure::structure(&mut function).unwrap();
+    assert_structured(&function);
+}
