@@ -18,7 +18,8 @@ pub fn trials() -> Vec<Trial> {
         trial("devices::a_disabled_feature_is_emulated", a_disabled_feature_is_emulated),
         trial("devices::all_hidden", all_hidden),
         unusable("no_driver", Box::new(move || with("VK_DRIVER_FILES", "/nonexistent")), "Vulkan"),
-        unusable("lavapipe_22_is_refused", Box::new(rigs::old_lavapipe), "loop"),
+        unusable("lavapipe_22_is_refused", Box::new(rigs::old_lavapipe), "loop")
+            .with_ignored_flag(!rigs::on_debian_12()),
         unusable("unknown_backend", Box::new(move || with("CUVEE_BACKEND", "glide")), "glide"),
         unusable("unknown_feature", Box::new(move || with("CUVEE_DISABLE", "fp46")), "fp46"),
     ]

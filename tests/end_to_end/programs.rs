@@ -58,7 +58,7 @@ pub fn trials() -> Result<Vec<Trial>> {
     }
     for name in ["core_pointers", "core_memcpy", "core_symbols", "core_atomics"] {
         let mut program = Program::read(format!("accept/{name}.cu"))?;
-        program.environment.push(("CUVEE_ADDRESS_BIAS".into(), "0xffff800000000000".into()));
+        program.environment.push(("CUVEE_ADDRESS_BIAS".into(), "1".into()));
         trials.push(trial(format!("address_bias::{name}"), move || passes(&tools()?.nvcc, &program, 8)));
     }
     trials.extend([

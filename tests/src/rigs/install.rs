@@ -4,8 +4,10 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 use super::folder;
 use crate::files_in;
@@ -16,7 +18,15 @@ pub enum Source<'a> {
     Wheels(&'a [&'a str]),
     CondaForge(&'a [&'a str]),
     /// Unpacked, together with whatever they need that the system lacks.
-    Debian(&'a [&'a str]),
+    Debian {
+        suite: &'a str,
+        packages: &'a [&'a str],
+    },
+    /// The upstream archive of a Debian source package.
+    DebianSource {
+        package: &'a str,
+        archive: &'a str,
+    },
 }
 
 /// Returns the prefix called `name`, first installing `source` there and calling `finish` if it holds anything else.
@@ -35,7 +45,10 @@ pub fn installed(name: &str, source: Source, finish: impl FnOnce(&Path) -> Resul
         match source {
             Source::Wheels(wheels) => pip(&prefix, wheels),
             Source::CondaForge(packages) => conda(&prefix, packages),
-            Source::Debian(packages) => apt(&prefix, packages),
+            Source::Debian { suite, packages } => Apt::new().and_then(|apt| apt.unpack(&prefix, suite, packages)),
+            Source::DebianSource { package, archive } => {
+                Apt::new().and_then(|apt| apt.unpack_upstream_source(&prefix, package, archive))
+            }
         }
         .and_then(|()| finish(&prefix))
         .with_context(|| format!("cannot install {name}"))?;
@@ -70,23 +83,62 @@ fn conda(prefix: &Path, packages: &[&str]) -> Result<()> {
     command.arg(prefix).args(packages).stdout(io::stderr()).foreground()
 }
 
-fn apt(prefix: &Path, packages: &[&str]) -> Result<()> {
-    // With package lists and an archive folder of our own, apt needs no root and changes nothing on the system.
-    let state = tempfile::tempdir_in(folder())?;
-    let (lists, archives) = (state.path().join("lists"), state.path().join("archives"));
-    fs::create_dir_all(lists.join("partial"))?;
-    fs::create_dir_all(archives.join("partial"))?;
-    let apt_get = |arguments: &[&str]| {
-        let mut command = Command::new("apt-get");
-        command.args(["-qq", "-oDebug::NoLocking=true", "-oAPT::Sandbox::User=root"]);
-        command.arg(format!("-oDir::State::Lists={}", lists.display()));
-        command.arg(format!("-oDir::Cache={}", state.path().display()));
-        command.args(arguments).stdout(io::stderr()).foreground()
-    };
-    apt_get(&["update"])?;
-    apt_get(&[&["install", "--download-only", "--reinstall", "--no-install-recommends"], packages].concat())?;
-    for archive in files_in(&archives, "deb")? {
-        Command::new("dpkg-deb").arg("--extract").arg(archive).arg(prefix).foreground()?;
+/// Whether Debian 12's packages can be had and will run here.
+pub fn on_debian_12() -> bool {
+    let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
+    release.lines().any(|line| line == "VERSION_CODENAME=bookworm")
+}
+
+/// apt with sources, lists and downloads of its own, so that it needs no root and changes nothing on the system.
+struct Apt(TempDir);
+
+impl Apt {
+    fn new() -> Result<Self> {
+        ensure!(on_debian_12(), "this rig is made of Debian 12's packages, and this system is not Debian 12");
+        let mut query = Command::new("apt-get");
+        query.args(["indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Release: bookworm"]);
+        let mirrors = query.finish_within(Duration::from_secs(60))?.succeeded()?.stdout;
+        let mirror = mirrors.lines().next().context("apt has no source for bookworm")?;
+        let apt = Self(tempfile::tempdir_in(folder())?);
+        let suites = "bookworm bookworm-updates bookworm-backports";
+        let source = format!("Types: deb deb-src\nURIs: {mirror}\nSuites: {suites}\nComponents: main\n");
+        fs::write(apt.0.path().join("debian.sources"), source)?;
+        for folder in ["lists/partial", "archives/partial"] {
+            fs::create_dir_all(apt.0.path().join(folder))?;
+        }
+        apt.get().arg("update").foreground()?;
+        Ok(apt)
     }
-    Ok(())
+
+    fn get(&self) -> Command {
+        let state = self.0.path().display();
+        let mut command = Command::new("apt-get");
+        command.args([
+            "-qq",
+            "-oDebug::NoLocking=true",
+            "-oAPT::Sandbox::User=root",
+            "-oDir::Etc::SourceList=/dev/null",
+        ]);
+        command.args([format!("-oDir::Etc::SourceParts={state}"), format!("-oDir::Cache={state}")]);
+        command.arg(format!("-oDir::State::Lists={state}/lists")).current_dir(&self.0).stdout(io::stderr());
+        command
+    }
+
+    fn unpack(&self, prefix: &Path, suite: &str, packages: &[&str]) -> Result<()> {
+        let download = ["install", "--download-only", "--reinstall", "--no-install-recommends", "-t", suite];
+        self.get().args(download).args(packages).foreground()?;
+        for archive in files_in(&self.0.path().join("archives"), "deb")? {
+            Command::new("dpkg-deb").arg("--extract").arg(archive).arg(prefix).foreground()?;
+        }
+        Ok(())
+    }
+
+    fn unpack_upstream_source(&self, prefix: &Path, package: &str, archive: &str) -> Result<()> {
+        // The status is not checked: a mirror may lack Debian's patches, which are not needed.
+        let run = self.get().args(["source", "--download-only", package]).finish_within(Duration::from_secs(1800))?;
+        let archive = self.0.path().join(archive);
+        ensure!(archive.exists(), "apt-get gave no {}: {}", archive.display(), run.describe());
+        fs::create_dir(prefix)?;
+        Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(prefix).foreground()
+    }
 }

@@ -1,5 +1,6 @@
 //! The real compilers and drivers that tests use, pinned, and installed on first use without root.
 
+mod debian_mesa;
 mod install;
 
 use std::env;
@@ -8,28 +9,32 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::root;
+pub use debian_mesa::{STAND_INS, old_lavapipe, stand_in};
+pub use install::on_debian_12;
 use install::{Source, installed};
 
 /// Variables to set for a command.
 pub type Environment = Vec<(&'static str, OsString)>;
 
-pub const NAMES: [&str; 3] = ["lavapipe", "lavapipe-16", "lavapipe-22"];
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ["lavapipe", "lavapipe-16", "lavapipe-22"].into_iter().chain(STAND_INS.map(|(name, _)| name))
+}
 
 /// Where rigs and built programs are kept. Several checkouts can share one through `CUVEE_RIGS`.
 pub fn folder() -> PathBuf {
     root().join(env::var_os("CUVEE_RIGS").unwrap_or(".rigs".into()))
 }
 
-/// The environment of the rig with one of [`NAMES`], with nvcc and the SPIR-V tools on its `PATH`.
+/// The environment of the rig with one of [`names`], with nvcc and the SPIR-V tools on its `PATH`.
 pub fn environment(name: &str) -> Result<Environment> {
     let mut environment = match name {
         "lavapipe" => lavapipe(8)?,
         "lavapipe-16" => lavapipe(16)?,
         "lavapipe-22" => old_lavapipe()?,
-        _ => bail!("there is no rig `{name}`; choose from {}", NAMES.join(", ")),
+        _ => stand_in(name)?,
     };
     let toolkit = toolkit()?;
     environment.push(prepended("PATH", &[vulkan()?.join("tools"), toolkit.join("bin")])?);
@@ -64,15 +69,6 @@ pub fn lavapipe(subgroup_size: u32) -> Result<Environment> {
     let mut environment = loader(&manifest, None)?;
     environment.push(("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup_size).to_string().into()));
     Ok(environment)
-}
-
-/// Debian 12's lavapipe, which cuts long loops short.
-pub fn old_lavapipe() -> Result<Environment> {
-    let libraries = format!("usr/lib/{}-linux-gnu", env::consts::ARCH);
-    let prefix = installed("lavapipe-22", Source::Debian(&["mesa-vulkan-drivers/bookworm"]), |prefix| {
-        write_manifest(prefix, &format!("./{libraries}/libvulkan_lvp.so"))
-    })?;
-    loader(&prefix.join("driver.json"), Some(prefix.join(libraries)))
 }
 
 /// Turns on the validation layer, with its synchronisation checks, writing to `log`.
@@ -116,11 +112,6 @@ fn vulkan() -> Result<PathBuf> {
 fn link_into(folder: &Path, from: &str, names: &[&str]) -> Result<()> {
     fs::create_dir(folder)?;
     names.iter().try_for_each(|name| Ok(symlink(Path::new(from).join(name), folder.join(name))?))
-}
-
-fn write_manifest(prefix: &Path, library: &str) -> Result<()> {
-    let driver = format!(r#"{{"library_path": "{library}", "api_version": "1.3.0"}}"#);
-    Ok(fs::write(prefix.join("driver.json"), format!(r#"{{"file_format_version": "1.0.0", "ICD": {driver}}}"#))?)
 }
 
 fn prepended(variable: &'static str, folders: &[PathBuf]) -> Result<(&'static str, OsString)> {

@@ -29,7 +29,7 @@ enum Task {
     Test,
     /// Run a command in a rig's environment
     With {
-        #[arg(value_parser = PossibleValuesParser::new(rigs::NAMES))]
+        #[arg(value_parser = PossibleValuesParser::new(rigs::names()))]
         rig: String,
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         command: Vec<OsString>,
