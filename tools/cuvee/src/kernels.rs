@@ -1,0 +1,127 @@
+//! The kernels of a file, and the launch shape for which each is compiled when no launch says.
+
+use std::fs;
+use std::num::NonZeroUsize;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cuvee_frontend_ptx::{Program, programs_in};
+use cuvee_ir::{Capabilities, Lowered, Variant};
+use rayon::prelude::*;
+
+const DEFAULT_THREADS: u32 = 256;
+const MAX_THREADS: u32 = 1024;
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// PTX, a fatbin, an executable, a shared library or an object file
+    pub file: PathBuf,
+    /// Only the kernels whose names contain this
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    kernel: String,
+    /// Threads in a block, for each kernel that allows it [default: the kernel's own bound, or 256]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_block)]
+    block: Option<[u32; 3]>,
+    /// Bytes of dynamic shared memory, for the kernels that use any
+    #[arg(long, value_name = "BYTES", default_value_t = 16384)]
+    dynamic_shared: u32,
+    /// Kernels to compile at once [default: one for each core]
+    #[arg(short, long)]
+    jobs: Option<NonZeroUsize>,
+}
+
+/// The modules of one file.
+pub struct Modules<'a> {
+    input: &'a Input,
+    programs: Vec<Program>,
+    /// Why each of the other modules cannot be read.
+    pub unreadable: Vec<String>,
+}
+
+pub struct Kernel<'a> {
+    pub name: &'a str,
+    program: &'a Program,
+    index: usize,
+    variant: Variant,
+}
+
+impl Input {
+    pub fn load(&self) -> Result<Modules<'_>> {
+        rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get)).build_global()?;
+        let settings = cuvee_runtime::settings();
+        anyhow::ensure!(settings.mistake.is_none(), settings.mistake.clone().unwrap_or_default());
+        let (major, minor) = settings.compute_capability;
+        let bytes = read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
+        let images = programs_in(&bytes).with_context(|| self.file.display().to_string())?;
+        let loaded: Vec<_> = images.par_iter().map(|images| Program::load(images, major * 10 + minor)).collect();
+        let unreadable = loaded.iter().filter_map(|program| program.as_ref().err()).map(ToString::to_string).collect();
+        Ok(Modules { input: self, programs: loaded.into_iter().flatten().collect(), unreadable })
+    }
+
+    fn variant(&self, kernel: &cuvee_frontend_ptx::Kernel) -> Variant {
+        let bound = kernel.max_threads.map(|threads| threads.clamp(1, MAX_THREADS));
+        let asked = self.block.filter(|block| block.iter().product::<u32>() <= bound.unwrap_or(MAX_THREADS));
+        let block = kernel.required_block.or(asked).unwrap_or([bound.unwrap_or(DEFAULT_THREADS), 1, 1]);
+        Variant { dynamic_shared_capacity: self.dynamic_shared, ..Variant::new(block) }
+    }
+}
+
+/// Reads a file or a pipe. Devices such as /dev/zero never end.
+fn read(path: &Path) -> Result<Vec<u8>> {
+    use std::os::unix::fs::FileTypeExt;
+    anyhow::ensure!(!path.metadata()?.file_type().is_char_device(), "it is a device");
+    Ok(fs::read(path)?)
+}
+
+impl Modules<'_> {
+    pub fn kernels(&self) -> Vec<Kernel<'_>> {
+        let mut kernels = Vec::new();
+        for program in &self.programs {
+            for (index, kernel) in program.kernels().iter().enumerate() {
+                if kernel.name.contains(&self.input.kernel) {
+                    kernels.push(Kernel { name: &kernel.name, program, index, variant: self.input.variant(kernel) });
+                }
+            }
+        }
+        kernels
+    }
+}
+
+impl Kernel<'_> {
+    /// Lowers the kernel and hands it to `finish`. A fault in the compiler refuses this kernel only.
+    pub fn compile<T>(
+        &self,
+        capabilities: &Capabilities,
+        finish: impl FnOnce(Lowered) -> cuvee_ir::Result<T>,
+    ) -> cuvee_ir::Result<T> {
+        let compile = || finish(cuvee_ir::lower(self.program.translate(self.index)?, &self.variant, capabilities)?);
+        panic::catch_unwind(AssertUnwindSafe(compile))
+            .unwrap_or_else(|_| Err(cuvee_ir::Error::internal("the compiler failed; please report this")))
+    }
+}
+
+fn parse_block(text: &str) -> Result<[u32; 3]> {
+    let mut block = [1; 3];
+    for (axis, size) in text.split([',', 'x']).enumerate() {
+        *block.get_mut(axis).context("a block has three sizes at most")? = size.trim().parse()?;
+    }
+    let threads = block.iter().fold(1, |threads: u32, &size| threads.saturating_mul(size));
+    anyhow::ensure!((1..=MAX_THREADS).contains(&threads), "a block has 1 to {MAX_THREADS} threads");
+    Ok(block)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_block;
+
+    #[test]
+    fn blocks_have_one_to_three_sizes_and_at_most_1024_threads() {
+        assert_eq!(parse_block("64").unwrap(), [64, 1, 1]);
+        assert_eq!(parse_block("8x8").unwrap(), [8, 8, 1]);
+        assert_eq!(parse_block("16, 16, 4").unwrap(), [16, 16, 4]);
+        for bad in ["", "0", "1025", "1,1,1,1", "65536,65536", "-1", "a"] {
+            assert!(parse_block(bad).is_err(), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Named capability profiles, for compiling without the device.
+
+use clap::ValueEnum;
+use cuvee_ir::{Capabilities, Dialect, Features};
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Target {
+    /// Mesa 26's software driver
+    Lavapipe,
+    /// H100 and H200, on NVIDIA's Vulkan driver
+    NvidiaHopper,
+    /// Vega, on RADV
+    AmdVega,
+    /// Radeon RX 6000, on RADV
+    AmdRdna2,
+    /// Radeon RX 7000, on RADV
+    AmdRdna3,
+    /// Radeon RX 9000, on RADV
+    AmdRdna4,
+    /// Iris Xe, on ANV
+    IntelTigerLake,
+    /// Arc A-series, on ANV
+    IntelDg2,
+    /// Arc B-series, on ANV
+    IntelBattlemage,
+}
+
+const KIB: u32 = 1024;
+
+impl Target {
+    pub fn capabilities(self) -> Capabilities {
+        match self {
+            Self::Lavapipe => lavapipe(),
+            Self::NvidiaHopper => nvidia(),
+            Self::AmdVega => {
+                let missing = Features::FMA32 | Features::GLOBAL_ATOMIC_ADD_F32 | Features::DEVICE_CLOCK;
+                Capabilities { subgroup_size: 64, ..without(radv(), missing) }
+            }
+            Self::AmdRdna2 => without(radv(), Features::GLOBAL_ATOMIC_ADD_F32),
+            Self::AmdRdna3 | Self::AmdRdna4 => radv(),
+            Self::IntelTigerLake => without(anv(), Features::GLOBAL_ATOMIC_ADD_F32),
+            Self::IntelDg2 => anv(),
+            Self::IntelBattlemage => Capabilities {
+                features: anv().features | Features::FP64 | Features::GLOBAL_ATOMIC_ADD_F64,
+                dialect: anv().dialect | Dialect::PRESERVE_DENORMALS64,
+                max_shared_bytes: 128 * KIB,
+                ..anv()
+            },
+        }
+    }
+}
+
+fn without(capabilities: Capabilities, missing: Features) -> Capabilities {
+    Capabilities { features: capabilities.features - missing, ..capabilities }
+}
+
+/// What the real GPUs have in common.
+fn gpu() -> Capabilities {
+    Capabilities {
+        features: Features::FP16
+            | Features::FMA32
+            | Features::DENORMALS32
+            | Features::FLUSH32
+            | Features::DOT_PRODUCT
+            | Features::SUBGROUP32
+            | Features::SUBGROUP_PROGRESS
+            | Features::SHARED_VIEWS
+            | Features::GLOBAL_ATOMIC_ADD_F32
+            | Features::CLOCK,
+        dialect: Dialect::MAXIMAL_RECONVERGENCE
+            | Dialect::PRESERVE_DENORMALS16
+            | Dialect::PRESERVE_DENORMALS32
+            | Dialect::ROUND_TO_NEAREST,
+        subgroup_size: 32,
+        max_shared_bytes: 64 * KIB,
+        max_private_bytes: 32 * KIB,
+        max_inline_argument_bytes: 256,
+        address_bias: 0,
+    }
+}
+
+fn nvidia() -> Capabilities {
+    Capabilities { features: Features::all() - Features::EXACT_DIVIDE32, max_shared_bytes: 48 * KIB, ..gpu() }
+}
+
+fn radv() -> Capabilities {
+    Capabilities {
+        features: gpu().features
+            | Features::FP64
+            | Features::SHARED_ATOMICS64
+            | Features::SHARED_ATOMIC_ADD_F32
+            | Features::DEVICE_CLOCK,
+        dialect: gpu().dialect | Dialect::PRESERVE_DENORMALS64 | Dialect::FLUSH_DENORMALS32,
+        address_bias: 0xffff_8000_0000_0000,
+        ..gpu()
+    }
+}
+
+fn anv() -> Capabilities {
+    Capabilities { dialect: gpu().dialect | Dialect::FLUSH_DENORMALS32, max_private_bytes: 4 * KIB, ..gpu() }
+}
+
+fn lavapipe() -> Capabilities {
+    Capabilities {
+        features: Features::all()
+            - Features::DENORMALS32
+            - Features::SUBGROUP32
+            - Features::SUBGROUP_PROGRESS
+            - Features::GLOBAL_ATOMIC_ADD_F64
+            - Features::SHARED_ATOMIC_ADD_F64,
+        dialect: Dialect::MAXIMAL_RECONVERGENCE | Dialect::ROUND_TO_NEAREST,
+        subgroup_size: 8,
+        max_shared_bytes: 32 * KIB,
+        ..gpu()
+    }
+}
