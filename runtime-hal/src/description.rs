@@ -28,6 +28,8 @@ pub struct Limits {
     pub max_workgroup_size: u32,
     /// The kernel driver resets the device when one submission runs for long.
     pub watchdog: bool,
+    /// Copies and fills run on another engine than kernels, and changing between the two takes microseconds.
+    pub separate_copy_engine: bool,
     /// [`Device::import`](crate::Device::import) works.
     pub imports_host_memory: bool,
 }

@@ -38,6 +38,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Options {
     /// Use this bias on devices that need none, to test what the others run.
     pub address_bias: Option<u64>,
+    /// Keep what the driver's compiler says of each pipeline.
+    pub statistics: bool,
 }
 
 /// A device that has been found but not opened.
@@ -97,6 +99,9 @@ pub trait Block: Send + Sync {
 pub trait Pipeline: Any + Send + Sync {
     /// What the driver needs to build this pipeline again quickly.
     fn cache(&self) -> Result<Vec<u8>>;
+
+    /// Names and values in the driver's own words, such as registers and spills. Needs [`Options::statistics`].
+    fn statistics(&self) -> Result<Vec<(String, String)>>;
 }
 
 pub trait Recording: Any + Send + Sync {}

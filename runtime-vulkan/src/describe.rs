@@ -51,6 +51,7 @@ pub fn describe(support: &Support, options: Options) -> Description {
                 .min(core.limits.max_compute_work_group_size[0]),
             // NVIDIA's Linux driver preempts long work instead.
             watchdog: kind != DeviceKind::Software && support.driver() != vk::DriverId::NVIDIA_PROPRIETARY,
+            separate_copy_engine: support.driver() == vk::DriverId::NVIDIA_PROPRIETARY,
             imports_host_memory: support.has(ext::external_memory_host::NAME),
         },
         capabilities: capabilities(support, kind, options),

@@ -17,14 +17,16 @@ use crate::support::Support;
 use crate::timestamps::Timestamps;
 use crate::{Context, Instance};
 
-/// Each queue adds to the time that opening takes.
-const MAX_QUEUES: u32 = 4;
+/// Two let copies overlap kernels. On NVIDIA, each adds 25 ms to the start of every program.
+const MAX_QUEUES: u32 = 2;
 
 /// What every object of a device needs, and keeps alive.
 pub struct Shared {
     pub raw: ash::Device,
     pub mapping: khr::map_memory2::Device,
     pub import: ext::external_memory_host::Device,
+    /// Present when statistics were asked for, and are offered.
+    pub executables: Option<khr::pipeline_executable_properties::Device>,
     pub support: Support,
     pub family: u32,
     pub layout: vk::PipelineLayout,
@@ -33,7 +35,7 @@ pub struct Shared {
     pub timestamps: Timestamps,
     pub buffers: RwLock<Buffers>,
     pub bias: u64,
-    /// Mesa's GPU drivers put memory at a capture address that was never captured.
+    /// These drivers put memory at a capture address that was never captured.
     pub chooses_addresses: bool,
     /// A software device reaches imported pages at their host address.
     pub uses_host_addresses: bool,
@@ -84,6 +86,8 @@ impl Device {
         let mut shared = Shared {
             mapping: khr::map_memory2::Device::new(&instance.raw, &raw),
             import: ext::external_memory_host::Device::new(&instance.raw, &raw),
+            executables: (support.has(khr::pipeline_executable_properties::NAME))
+                .then(|| khr::pipeline_executable_properties::Device::new(&instance.raw, &raw)),
             raw,
             family,
             layout: vk::PipelineLayout::null(),
@@ -92,7 +96,10 @@ impl Device {
             buffers: RwLock::default(),
             bias: description.capabilities.address_bias,
             chooses_addresses: support.features.v12.buffer_device_address_capture_replay != 0
-                && matches!(support.driver(), vk::DriverId::MESA_RADV | vk::DriverId::INTEL_OPEN_SOURCE_MESA),
+                && matches!(
+                    support.driver(),
+                    vk::DriverId::MESA_RADV | vk::DriverId::INTEL_OPEN_SOURCE_MESA | vk::DriverId::NVIDIA_PROPRIETARY
+                ),
             uses_host_addresses: description.kind == DeviceKind::Software,
             maps_placed: placed.memory_map_placed & placed.memory_unmap_reserve != 0,
             support,

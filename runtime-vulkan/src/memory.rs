@@ -208,7 +208,6 @@ impl Block {
             let reservation = Reservation::anywhere(bytes, ALIGNMENT)?;
             match pieces_at(shared, source, bytes, reservation.start()) {
                 Ok(pieces) => return Ok(Self { pieces, reservations: vec![reservation] }),
-                Err(Error::OutOfMemory) => return Err(Error::OutOfMemory),
                 Err(error) => log::debug!("the driver picks the address instead: {error}"),
             }
         }

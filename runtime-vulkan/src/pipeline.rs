@@ -8,7 +8,7 @@ use cuvee_ir::Interface;
 use cuvee_runtime_hal::{self as hal, Error, Result};
 
 use crate::Context;
-use crate::describe::chooses_subgroup_size;
+use crate::describe::{chooses_subgroup_size, text};
 use crate::device::Shared;
 
 pub struct Pipeline {
@@ -36,7 +36,10 @@ impl Pipeline {
             this.cache = device.create_pipeline_cache(&cache, None).context("vkCreatePipelineCache")?;
             let module = vk::ShaderModuleCreateInfo::default().code(&words);
             stage.module = device.create_shader_module(&module, None).context("vkCreateShaderModule")?;
-            let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(shared.layout);
+            let mut info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(shared.layout);
+            if shared.executables.is_some() {
+                info.flags |= vk::PipelineCreateFlags::CAPTURE_STATISTICS_KHR;
+            }
             let built = device.create_compute_pipelines(this.cache, &[info], None);
             device.destroy_shader_module(stage.module, None);
             built
@@ -53,6 +56,27 @@ impl hal::Pipeline for Pipeline {
     fn cache(&self) -> Result<Vec<u8>> {
         // SAFETY: the cache is this device's.
         unsafe { self.shared.raw.get_pipeline_cache_data(self.cache) }.context("vkGetPipelineCacheData")
+    }
+
+    fn statistics(&self) -> Result<Vec<(String, String)>> {
+        let Some(executables) = &self.shared.executables else { return Ok(Vec::new()) };
+        let executable = vk::PipelineExecutableInfoKHR::default().pipeline(self.raw);
+        // SAFETY: the pipeline captured its statistics, and a compute pipeline has a first executable.
+        let statistics = unsafe { executables.get_pipeline_executable_statistics(&executable) };
+        let spell = |statistic: vk::PipelineExecutableStatisticKHR| {
+            use vk::PipelineExecutableStatisticFormatKHR as Format;
+            // SAFETY: the format names the member that is set.
+            let value = unsafe {
+                match statistic.format {
+                    Format::BOOL32 => (statistic.value.b32 != 0).to_string(),
+                    Format::INT64 => statistic.value.i64.to_string(),
+                    Format::FLOAT64 => statistic.value.f64.to_string(),
+                    _ => statistic.value.u64.to_string(),
+                }
+            };
+            (text(statistic.name_as_c_str()), value)
+        };
+        Ok(statistics.context("vkGetPipelineExecutableStatisticsKHR")?.into_iter().map(spell).collect())
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 
 use ash::{amd, ext, khr, nv, vk};
-use cuvee_runtime_hal::Result;
+use cuvee_runtime_hal::{Options, Result};
 
 use crate::Context;
 
@@ -63,6 +63,8 @@ chain!(FeatureChain in PhysicalDeviceFeatures2 {
     v13: vk::PhysicalDeviceVulkan13Features<'static>,
     atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static> = ext::shader_atomic_float::NAME,
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static> = khr::shader_clock::NAME,
+    executables: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static> =
+        khr::pipeline_executable_properties::NAME,
     fma: FmaFeatures = SHADER_FMA,
     layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static> =
         khr::workgroup_memory_explicit_layout::NAME,
@@ -112,14 +114,15 @@ pub struct Support {
 impl Support {
     /// # Safety
     /// `device` belongs to `instance` and has Vulkan 1.3.
-    pub unsafe fn query(instance: &ash::Instance, device: vk::PhysicalDevice) -> Result<Self> {
+    pub unsafe fn query(instance: &ash::Instance, device: vk::PhysicalDevice, options: Options) -> Result<Self> {
         // SAFETY: the caller's promise; each chain holds only structures that the device knows.
         unsafe {
             let offered = instance
                 .enumerate_device_extension_properties(device)
                 .context("vkEnumerateDeviceExtensionProperties")?;
             let is_offered = |name: &&CStr| offered.iter().any(|item| item.extension_name_as_c_str() == Ok(name));
-            let mut extensions: Vec<_> = USED.into_iter().chain(QUERIED).filter(is_offered).collect();
+            let statistics = options.statistics.then_some(khr::pipeline_executable_properties::NAME);
+            let mut extensions: Vec<_> = USED.into_iter().chain(QUERIED).chain(statistics).filter(is_offered).collect();
 
             let (mut features, mut properties) = (FeatureChain::default(), PropertyChain::default());
             let mut head = features.link(&extensions);
@@ -129,7 +132,7 @@ impl Support {
             instance.get_physical_device_properties2(device, &mut head);
             let core = head.properties;
 
-            extensions.retain(|name| USED.contains(name));
+            extensions.retain(|name| !QUERIED.contains(name));
             let memory = instance.get_physical_device_memory_properties(device);
             let families = instance.get_physical_device_queue_family_properties(device);
             Ok(Self { device, extensions, core_features, features, core, properties, memory, families })

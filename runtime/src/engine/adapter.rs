@@ -1,0 +1,162 @@
+//! Finds devices, and reads the settings that choose and restrict them.
+
+use std::env;
+use std::sync::{LazyLock, OnceLock};
+use std::time::Duration;
+
+use cuvee_ir::Features;
+use cuvee_runtime_hal::{self as hal, Description, DeviceKind};
+
+use super::{Device, exit, self_test, watchdog};
+use crate::{Code, Result};
+
+/// Like RADV's, it makes addresses negative numbers apart from pointers; unlike RADV's, it fits every device.
+const TEST_BIAS: i64 = -(1 << 44);
+
+/// A device that may not be open yet.
+pub struct Adapter {
+    raw: Box<dyn hal::Adapter>,
+    settings: Settings,
+    device: OnceLock<Result<&'static Device>>,
+}
+
+/// The usable devices, best first. A software device is listed only when there is no GPU.
+pub fn adapters() -> Result<&'static [Adapter]> {
+    static ADAPTERS: LazyLock<Result<Vec<Adapter>>> = LazyLock::new(find);
+    ADAPTERS.as_deref().map_err(Clone::clone)
+}
+
+fn find() -> Result<Vec<Adapter>> {
+    let settings = Settings::read(|name| env::var_os(name).map(|text| text.to_string_lossy().into_owned()))?;
+    let found = cuvee_runtime_vulkan::adapters(settings.options).unwrap_or_else(|error| vec![Err(error)]);
+    Ok(choose(found)?.into_iter().map(|raw| Adapter { raw, settings, device: OnceLock::new() }).collect())
+}
+
+pub(super) fn choose(found: Vec<hal::Result<Box<dyn hal::Adapter>>>) -> Result<Vec<Box<dyn hal::Adapter>>> {
+    let (mut usable, mut reasons) = (Vec::new(), Vec::new());
+    for adapter in found {
+        match adapter {
+            Ok(adapter) => usable.push(adapter),
+            Err(reason) => reasons.push(reason.to_string()),
+        }
+    }
+    reasons.iter().for_each(|reason| log::warn!("{reason}"));
+    usable.sort_by_key(|adapter| adapter.description().kind);
+    let Some(best) = usable.first().map(|adapter| adapter.description().kind) else {
+        let reasons = if reasons.is_empty() { "Vulkan lists no device".into() } else { reasons.join(", and ") };
+        return Err(Code::NoDevice.because(format_args!(
+            "{reasons}; install a Vulkan 1.3 driver for the GPU, or lavapipe from Mesa 26 to run on the processor"
+        )));
+    };
+    usable.retain(|adapter| best == DeviceKind::Software || adapter.description().kind != DeviceKind::Software);
+    Ok(usable)
+}
+
+impl Adapter {
+    pub fn description(&self) -> &Description {
+        self.raw.description()
+    }
+
+    /// The first call opens and tests the device.
+    pub fn open(&'static self) -> Result<&'static Device> {
+        self.device.get_or_init(|| self.open_and_test()).clone()
+    }
+
+    fn open_and_test(&self) -> Result<&'static Device> {
+        let description = self.description();
+        let budget = self.settings.slice.or(description.limits.watchdog.then_some(watchdog::BUDGET));
+        let raw = exit::guarded(|| self.raw.open())?;
+        let device = Device::new(raw, description.clone(), budget.filter(|budget| !budget.is_zero()));
+        exit::watch(device);
+        let mut capabilities = self_test::capabilities(device)?;
+        capabilities.features -= self.settings.disabled;
+        device.set_capabilities(capabilities);
+        Ok(device)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Settings {
+    options: hal::Options,
+    disabled: Features,
+    slice: Option<Duration>,
+}
+
+impl Settings {
+    fn read(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let text = |name| variable(name).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+        let wrong =
+            |name, text: &str, remedy: &str| Code::InvalidValue.because(format_args!("{name} has {text:?}; {remedy}"));
+        match text("CUVEE_BACKEND").map(|name| name.to_lowercase()).as_deref() {
+            None | Some(cuvee_runtime_vulkan::NAME) => {}
+            Some(name @ ("l0" | "hip")) => {
+                let cause = format!("this build has no {name} back end; unset CUVEE_BACKEND to use Vulkan");
+                return Err(Code::NoDevice.because(cause));
+            }
+            Some(name) => return Err(wrong("CUVEE_BACKEND", name, "give vulkan, l0 or hip")),
+        }
+
+        let mut disabled = Features::empty();
+        for name in text("CUVEE_DISABLE").unwrap_or_default().split([',', ' ']).filter(|name| !name.is_empty()) {
+            disabled |= Features::from_name(&name.to_uppercase()).ok_or_else(|| {
+                let names: Vec<_> = Features::all().iter_names().map(|(name, _)| name.to_lowercase()).collect();
+                wrong("CUVEE_DISABLE", name, &format!("give any of {}", names.join(",")))
+            })?;
+        }
+
+        let bias = |text: String| {
+            address_bias(&text).ok_or_else(|| {
+                wrong("CUVEE_ADDRESS_BIAS", &text, "give 1, or a multiple of 0x200000 between -2^46 and 2^46")
+            })
+        };
+        let slice = |text: String| {
+            let time = text.parse().ok().and_then(|ms: f64| Duration::try_from_secs_f64(ms / 1e3).ok());
+            time.map(|time| time.min(Duration::from_secs(3600)))
+                .ok_or_else(|| wrong("CUVEE_SLICE_MS", &text, "give milliseconds, or 0 for no slicing"))
+        };
+        let address_bias = text("CUVEE_ADDRESS_BIAS").map(bias).transpose()?;
+        let options = hal::Options { address_bias, ..hal::Options::default() };
+        Ok(Self { options, disabled, slice: text("CUVEE_SLICE_MS").map(slice).transpose()? })
+    }
+}
+
+fn address_bias(text: &str) -> Option<u64> {
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let size = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16)).ok()?;
+    let bias = if size == 1 { TEST_BIAS } else { (size as i64).checked_mul(sign)? };
+    (bias % (2 << 20) == 0 && bias.unsigned_abs() <= 1 << 46).then_some(bias as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(name: &str, value: &str) -> Result<Settings> {
+        Settings::read(|asked| (asked == name).then(|| value.into()))
+    }
+
+    #[test]
+    fn reads_each_setting() {
+        assert_eq!(read("CUVEE_DISABLE", "fp64, Subgroup32,").unwrap().disabled, Features::FP64 | Features::SUBGROUP32);
+        assert_eq!(read("CUVEE_SLICE_MS", "0.5").unwrap().slice, Some(Duration::from_micros(500)));
+        for (text, bias) in [("0", 0), ("1", TEST_BIAS), ("-0x200000", -0x200000), ("0xfffff00000000000", TEST_BIAS)] {
+            assert_eq!(read("CUVEE_ADDRESS_BIAS", text).unwrap().options.address_bias, Some(bias as u64));
+        }
+    }
+
+    #[test]
+    fn names_a_wrong_value() {
+        let cases = [
+            ("CUVEE_BACKEND", "metal"),
+            ("CUVEE_BACKEND", "hip"),
+            ("CUVEE_DISABLE", "fp65"),
+            ("CUVEE_ADDRESS_BIAS", "4096"),
+            ("CUVEE_ADDRESS_BIAS", "0x8000000000000000"),
+            ("CUVEE_SLICE_MS", "-1"),
+        ];
+        for (name, value) in cases {
+            let message = read(name, value).unwrap_err().to_string();
+            assert!(message.contains(name) && message.contains(value), "{message}");
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! An open device: its lanes and heaps.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use cuvee_ir::{Capabilities, Lowered};
+use cuvee_runtime_hal::{self as hal, Description, DeviceKind, Placement};
+use parking_lot::{Mutex, RwLock};
+
+use super::event::Slots;
+use super::exit::guarded;
+use super::flusher::Flusher;
+use super::heap::{Heap, Lease};
+use super::kernels::Kernels;
+use super::lane::Lane;
+use super::mark::may_wait;
+use super::memory::Watched;
+use super::pool::Pool;
+use super::timeline::Timeline;
+use super::{Access, crew};
+use crate::{Code, Error, Result};
+
+/// With fewer cores, a spinning thread would take one from the program.
+const CORES_TO_SPIN: usize = 4;
+
+pub struct Device {
+    description: Description,
+    capabilities: OnceLock<Capabilities>,
+    pub(super) hal: &'static dyn hal::Device,
+    pub(super) lanes: Vec<Lane>,
+    streams_made: AtomicUsize,
+    pub(super) flusher: Flusher,
+    pub(super) spins: bool,
+    /// How long a submission may take, where that matters.
+    pub(super) watchdog: Option<Duration>,
+    /// The streams that a worker is running.
+    pub(super) held: Mutex<Vec<Arc<Timeline>>>,
+    /// The failure of work whose call had already returned.
+    late_error: Mutex<Option<Error>>,
+    pub(super) slots: Mutex<Slots>,
+    pub(super) kernels: Kernels,
+
+    /// The program's memory.
+    pub(super) memory: Heap,
+    pub(super) host_memory: Heap,
+    pub(super) pool: Pool,
+    pub(super) watched: RwLock<Watched>,
+    /// The engine's own memory, kept apart so that its short leases do not fragment the program's.
+    pub(super) workspace: Heap,
+    pub(super) staging: Heap,
+    pub(super) uploads: Heap,
+}
+
+impl Device {
+    pub(super) fn new(
+        hal: Box<dyn hal::Device>,
+        description: Description,
+        watchdog: Option<Duration>,
+    ) -> &'static Self {
+        let hal: &'static dyn hal::Device = Box::leak(hal);
+        let spins = description.kind != DeviceKind::Software && crew::cores() >= CORES_TO_SPIN;
+        let (capacity, is_discrete) = (description.memory_bytes, description.kind == DeviceKind::Discrete);
+        let host_capacity = if description.kind == DeviceKind::Software { capacity } else { 1 << 46 };
+        let retained = (capacity / 8).min(if is_discrete { 4 << 30 } else { 512 << 20 });
+        Box::leak(Box::new(Self {
+            description,
+            capabilities: OnceLock::new(),
+            hal,
+            lanes: hal.queues().iter().enumerate().map(|(index, queue)| Lane::new(&**queue, index, spins)).collect(),
+            streams_made: 0.into(),
+            flusher: Flusher::default(),
+            spins,
+            watchdog,
+            held: Mutex::default(),
+            late_error: Mutex::default(),
+            slots: Mutex::default(),
+            kernels: Kernels::default(),
+            memory: Heap::new(hal, Placement::Device, capacity, retained),
+            host_memory: Heap::new(hal, Placement::Host, host_capacity, 512 << 20),
+            pool: Pool::default(),
+            watched: RwLock::default(),
+            workspace: Heap::new(hal, Placement::Device, capacity, retained.min(512 << 20)),
+            staging: Heap::new(hal, Placement::Host, host_capacity, 96 << 20),
+            uploads: Heap::new(hal, Placement::Upload, host_capacity, 16 << 20),
+        }))
+    }
+
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+
+    /// What kernels are lowered for: the driver's claims after the self-test and `CUVEE_DISABLE`.
+    pub fn capabilities(&self) -> &Capabilities {
+        self.capabilities.get().unwrap_or(&self.description.capabilities)
+    }
+
+    pub(super) fn set_capabilities(&self, capabilities: Capabilities) {
+        self.capabilities.get_or_init(|| capabilities);
+    }
+
+    /// The code for [`Self::pipeline`].
+    pub fn compile(&self, kernel: &Lowered) -> cuvee_ir::Result<Vec<u8>> {
+        self.hal.compile(kernel, self.capabilities())
+    }
+
+    pub fn available_memory(&self) -> u64 {
+        self.pool.sweep();
+        let ours = self.description.memory_bytes.saturating_sub(self.memory.used() + self.workspace.used());
+        let drivers = guarded(|| Ok::<_, Error>(self.hal.available_memory())).ok().flatten();
+        drivers.map_or(ours, |free| ours.min(free + self.memory.spare() + self.workspace.spare()))
+    }
+
+    /// Waits for the work of every context.
+    pub fn synchronize(&self) -> Result<()> {
+        self.synchronize_streams(|_| true)
+    }
+
+    pub(super) fn synchronize_streams(&self, is_wanted: impl Fn(&Timeline) -> bool) -> Result<()> {
+        may_wait()?;
+        let held: Vec<_> = self.held.lock().iter().filter(|timeline| is_wanted(timeline)).cloned().collect();
+        for mark in Vec::from_iter(held.iter().map(|timeline| timeline.lock().mark())) {
+            mark.resolve();
+        }
+        self.lanes[1..].iter().filter(|lane| lane.pending() != 0).try_for_each(Lane::flush)?;
+        self.lanes.iter().try_for_each(Lane::synchronize)?;
+        self.pool.sweep();
+        self.take_late_error()
+    }
+
+    pub(super) fn report_later(&self, error: Error) {
+        self.late_error.lock().get_or_insert(error);
+    }
+
+    pub(super) fn take_late_error(&self) -> Result<()> {
+        self.late_error.lock().take().map_or(Ok(()), Err)
+    }
+
+    /// The lane for a new stream. Legacy streams have the first.
+    pub(super) fn next_lane(&self) -> &Lane {
+        &self.lanes[(self.streams_made.fetch_add(1, Ordering::Relaxed) + 1) % self.lanes.len()]
+    }
+
+    pub(super) fn owns(&self, lane: &Lane) -> bool {
+        self.lanes.as_ptr_range().contains(&std::ptr::from_ref(lane))
+    }
+
+    /// A write that a polling host could see, or that has a second address, may overlap nothing.
+    pub(super) fn effective<'a>(&self, access: &'a Access) -> &'a Access {
+        static EVERYTHING: Access = Access::EVERYTHING;
+        let is_watched = !access.writes().is_empty() && {
+            let watched = self.watched.read();
+            access.writes().iter().any(|range| watched.overlaps(range))
+        };
+        if is_watched { &EVERYTHING } else { access }
+    }
+
+    /// Takes from one of this device's heaps. Before it fails, it frees what is cached or held for running work.
+    pub(super) fn lease(&self, heap: &'static Heap, bytes: u64) -> Result<Lease> {
+        Code::OutOfMemory.unless(heap.could_hold(bytes))?;
+        self.reclaiming(|| heap.take(bytes))
+    }
+
+    pub(super) fn reclaiming<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        for waits in [false, true] {
+            match allocate() {
+                Err(error) if error.code == Code::OutOfMemory => {}
+                outcome => return outcome,
+            }
+            if waits {
+                self.lanes.iter().try_for_each(Lane::settle)?;
+            }
+            self.trim();
+        }
+        allocate()
+    }
+
+    /// Gives the driver back all memory that is only cached.
+    pub fn trim(&self) {
+        self.pool.sweep_all();
+        [&self.memory, &self.host_memory, &self.workspace, &self.staging, &self.uploads]
+            .into_iter()
+            .for_each(Heap::trim);
+    }
+}

@@ -1,0 +1,118 @@
+//! Submits batches that nobody is waiting for, so that work starts soon and the launching thread never pays for it.
+
+use std::hint::spin_loop;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use cuvee_runtime_hal::Ticket;
+
+use super::Device;
+use super::lane::Lane;
+use crate::Result;
+
+/// A batch of this length costs little more than its commands.
+const FULL: usize = 256;
+/// At this length the flusher has fallen behind, and the launching thread helps.
+const OVERFULL: usize = 4096;
+/// With more batches than this in flight, launches wait.
+const MAX_BACKLOG: u64 = 1024;
+/// A pause this long ends a burst of calls.
+const QUIET: Duration = Duration::from_micros(2);
+/// How long a batch may stay open behind none, one, and more running batches.
+const DELAYS: [Duration; 3] = [Duration::from_micros(10), Duration::from_micros(20), Duration::from_micros(500)];
+/// How long the thread keeps spinning after the last work; waking it would cost the next launch a system call.
+const LINGER: Duration = Duration::from_millis(2);
+/// The time between looks, when spinning and when not.
+const GLANCE: Duration = Duration::from_nanos(700);
+const DOZE: Duration = Duration::from_micros(50);
+
+#[derive(Default)]
+pub struct Flusher {
+    awake: AtomicBool,
+    /// `None` if no thread could be started.
+    thread: OnceLock<Option<Thread>>,
+}
+
+impl Device {
+    /// Sees to it that what was just appended to `lane` will be submitted.
+    pub(super) fn notice(&'static self, lane: &Lane) -> Result<()> {
+        if lane.backlog() > MAX_BACKLOG {
+            lane.wait(lane.submitted() - MAX_BACKLOG / 2)?;
+        }
+        let flusher = &self.flusher;
+        let pending = lane.pending();
+        if pending >= OVERFULL {
+            return lane.flush();
+        }
+        if pending == 0 || flusher.awake.load(Ordering::SeqCst) {
+            return lane.check();
+        }
+        if lane.backlog() == 0 {
+            return lane.flush();
+        }
+        let spawn = || thread::Builder::new().name("cuvee-flusher".into()).spawn(move || run(self));
+        let Some(thread) = flusher.thread.get_or_init(|| Some(spawn().ok()?.thread().clone())) else {
+            return lane.flush();
+        };
+        flusher.awake.store(true, Ordering::SeqCst);
+        thread.unpark();
+        lane.check()
+    }
+}
+
+/// What the flusher last saw of a lane.
+#[derive(Clone, Copy)]
+struct Watch {
+    submitted: Ticket,
+    pending: usize,
+    opened: Instant,
+    changed: Instant,
+}
+
+impl Watch {
+    fn look(&mut self, lane: &Lane, now: Instant) -> Result<()> {
+        let (submitted, pending) = (lane.submitted(), lane.pending());
+        if submitted != self.submitted || self.pending == 0 {
+            self.opened = now;
+        }
+        if (submitted, pending) != (self.submitted, self.pending) {
+            (self.submitted, self.pending, self.changed) = (submitted, pending, now);
+        }
+        if pending == 0 {
+            return Ok(());
+        }
+        let backlog = submitted.saturating_sub(lane.poll()?) as usize;
+        let is_due = now - self.opened >= DELAYS[backlog.min(2)] || (backlog == 0 && now - self.changed >= QUIET);
+        if is_due || pending >= FULL { lane.flush_through(submitted + 1) } else { Ok(()) }
+    }
+}
+
+fn run(device: &'static Device) {
+    let now = Instant::now();
+    let mut watches = vec![Watch { submitted: 0, pending: 0, opened: now, changed: now }; device.lanes.len()];
+    let has_work = || device.lanes.iter().any(|lane| lane.pending() != 0 && lane.check().is_ok());
+    loop {
+        let now = Instant::now();
+        for (lane, watch) in device.lanes.iter().zip(&mut watches) {
+            // The lane keeps its failure for whoever uses it next.
+            _ = watch.look(lane, now);
+        }
+        if device.spins && watches.iter().any(|watch| now - watch.changed < LINGER) {
+            while now.elapsed() < GLANCE {
+                spin_loop();
+            }
+        } else if has_work() {
+            thread::sleep(DOZE);
+        } else {
+            // Either a thread that appends sees this, or the check below sees its work.
+            device.flusher.awake.store(false, Ordering::SeqCst);
+            if !has_work() {
+                thread::park();
+            }
+            device.flusher.awake.store(true, Ordering::SeqCst);
+            watches[0].changed = Instant::now();
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! One queue of a device, with its open batch and those in flight.
+
+use std::collections::VecDeque;
+use std::hint::spin_loop;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use cuvee_runtime_hal::{self as hal, Ticket};
+use parking_lot::Mutex;
+
+use super::exit::guarded;
+use super::sequence::Sequence;
+use crate::{Code, Error, Result};
+
+/// A sleep in the driver costs tens of microseconds, which is little only beside a wait this long.
+const SPIN: Duration = Duration::from_millis(20);
+/// Sleeps end this often to look for a lost device or an exit.
+const NAP: Duration = Duration::from_millis(100);
+const SPARE_SEQUENCES: usize = 16;
+
+pub struct Lane {
+    queue: &'static dyn hal::Queue,
+    pub index: usize,
+    spins: bool,
+    open: Mutex<Open>,
+    /// Held from closing a batch until it is submitted, so that others can fill the next one meanwhile.
+    submitting: Mutex<()>,
+    flight: Mutex<Flight>,
+    /// The length of the open batch.
+    pending: AtomicUsize,
+    submitted: AtomicU64,
+    finished: AtomicU64,
+    failure: OnceLock<Error>,
+}
+
+struct Open {
+    sequence: Sequence,
+    ticket: Ticket,
+}
+
+#[derive(Default)]
+struct Flight {
+    running: VecDeque<(Ticket, Sequence)>,
+    spare: Vec<Sequence>,
+}
+
+impl Lane {
+    pub fn new(queue: &'static dyn hal::Queue, index: usize, spins: bool) -> Self {
+        Self {
+            queue,
+            index,
+            spins,
+            open: Mutex::new(Open { sequence: Sequence::default(), ticket: 1 }),
+            submitting: Mutex::default(),
+            flight: Mutex::default(),
+            pending: 0.into(),
+            submitted: 0.into(),
+            finished: 0.into(),
+            failure: OnceLock::new(),
+        }
+    }
+
+    /// Lets `write` add to the open batch, and gives the ticket that covers all work so far.
+    pub fn append(&self, write: impl FnOnce(&mut Sequence)) -> Ticket {
+        let mut open = self.open.lock();
+        write(&mut open.sequence);
+        let length = open.sequence.len();
+        self.pending.store(length, Ordering::SeqCst);
+        open.ticket - Ticket::from(length == 0)
+    }
+
+    pub fn pending(&self) -> usize {
+        self.pending.load(Ordering::SeqCst)
+    }
+
+    pub fn has_open_commands(&self) -> bool {
+        !self.open.lock().sequence.batch.commands.is_empty()
+    }
+
+    pub fn submitted(&self) -> Ticket {
+        self.submitted.load(Ordering::Acquire)
+    }
+
+    /// The last ticket that was seen to have finished.
+    pub fn finished(&self) -> Ticket {
+        self.finished.load(Ordering::Acquire)
+    }
+
+    /// Batches that were submitted and not yet seen to have finished.
+    pub fn backlog(&self) -> u64 {
+        self.submitted().saturating_sub(self.finished())
+    }
+
+    /// A lane that has failed once stays failed.
+    pub fn check(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |error| Err(error.clone()))
+    }
+
+    fn call<T>(&self, call: impl FnOnce() -> hal::Result<T>) -> Result<T> {
+        self.check()?;
+        guarded(call).map_err(|error| self.failure.get_or_init(|| error).clone())
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.flush_through(Ticket::MAX)
+    }
+
+    /// Returns once `ticket` is submitted.
+    pub fn flush_through(&self, ticket: Ticket) -> Result<()> {
+        let _submitting = loop {
+            if self.submitted() >= ticket {
+                return Ok(());
+            }
+            // A submission is shorter than a sleep on the lock.
+            match if self.spins { self.submitting.try_lock() } else { Some(self.submitting.lock()) } {
+                Some(guard) if self.submitted() < ticket => break guard,
+                _ => spin_loop(),
+            }
+        };
+        let Some((ticket, mut sequence)) = self.close() else { return self.check() };
+        sequence.load.seal(&mut sequence.batch);
+        // SAFETY: streams check ranges, and the sequence holds its objects until its ticket is retired.
+        let outcome = self.call(|| unsafe { self.queue.submit(&sequence.batch) });
+        self.flight.lock().running.push_back((ticket, sequence));
+        debug_assert!(outcome.as_ref().map_or(true, |&given| given == ticket));
+        outcome.map(|_| self.submitted.store(ticket, Ordering::Release))
+    }
+
+    fn close(&self) -> Option<(Ticket, Sequence)> {
+        let mut next =
+            if self.pending() == 0 { return None } else { self.flight.lock().spare.pop().unwrap_or_default() };
+        let mut open = self.open.lock();
+        next.epoch = open.sequence.epoch;
+        open.ticket += 1;
+        self.pending.store(0, Ordering::SeqCst);
+        Some((open.ticket - 1, std::mem::replace(&mut open.sequence, next)))
+    }
+
+    /// Asks the device how far it has come, and lets go of what the finished batches held.
+    pub fn poll(&self) -> Result<Ticket> {
+        self.call(|| {
+            let finished = self.queue.finished()?;
+            if finished > self.finished() {
+                self.finished.fetch_max(finished, Ordering::AcqRel);
+                self.retire(finished);
+            }
+            Ok(finished)
+        })
+    }
+
+    fn retire(&self, finished: Ticket) {
+        let mut flight = self.flight.lock();
+        while let Some((_, mut sequence)) = flight.running.pop_front_if(|(ticket, _)| *ticket <= finished) {
+            sequence.clear();
+            if flight.spare.len() < SPARE_SEQUENCES {
+                flight.spare.push(sequence);
+            }
+        }
+    }
+
+    pub fn is_finished(&self, ticket: Ticket) -> Result<bool> {
+        Ok(ticket <= self.finished() || ticket <= self.poll()?)
+    }
+
+    pub fn wait(&self, ticket: Ticket) -> Result<()> {
+        self.flush_through(ticket)?;
+        let mut start = None;
+        while !self.is_finished(ticket)? {
+            if self.spins && start.get_or_insert_with(Instant::now).elapsed() < SPIN {
+                (0..4).for_each(|_| spin_loop());
+            } else {
+                self.call(|| self.queue.wait(ticket, NAP))?;
+            }
+        }
+        // Work that finished before an exit began is still a success.
+        self.check().or_else(|error| if error.code == Code::Deinitialized { Ok(()) } else { Err(error) })
+    }
+
+    /// Waits for all work so far.
+    pub fn synchronize(&self) -> Result<()> {
+        self.wait(self.append(|_| {}))
+    }
+
+    /// Waits, and makes sure that nothing is held for finished work.
+    pub fn settle(&self) -> Result<()> {
+        self.synchronize().map(|()| self.retire(self.finished()))
+    }
+
+    /// Gives submitted work until `deadline` to finish, after all other calls have been shut out.
+    pub fn drain(&self, deadline: Instant) {
+        let ticket = self.submitted();
+        if self.backlog() != 0 && self.queue.wait(ticket, deadline.duration_since(Instant::now())) == Ok(true) {
+            self.finished.fetch_max(ticket, Ordering::AcqRel);
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The program's allocations, and which one a pointer lies in.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cuvee_runtime_hal as hal;
+use parking_lot::{Mutex, RwLock};
+
+use super::Device;
+use super::exit::Guarded;
+use super::heap::Lease;
+use super::mark::may_wait;
+use crate::{Code, Result};
+
+const PAGE: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryKind {
+    Device,
+    Pinned,
+    /// Lies in the host's memory, like `Pinned`.
+    Managed,
+    Registered,
+}
+
+/// Kept with an allocation for whoever made it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tag {
+    pub owner: u64,
+    pub flags: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    /// The start of the range that was looked up: `host_base` or `device_base`.
+    pub base: u64,
+    pub bytes: u64,
+    pub kind: MemoryKind,
+    pub device: &'static Device,
+    /// These differ only for registered memory.
+    pub host_base: u64,
+    pub device_base: u64,
+    /// Unique within the process.
+    pub id: u64,
+    pub tag: Tag,
+}
+
+pub enum Backing {
+    Lease(Lease),
+    Import {
+        _pages: Guarded<Box<dyn hal::Block>>,
+    },
+    /// The device's range of an import.
+    Alias,
+}
+
+static ALLOCATIONS: RwLock<BTreeMap<u64, (Allocation, Backing)>> = RwLock::new(BTreeMap::new());
+
+/// Disjoint ranges whose writes can be seen other than by the next command.
+#[derive(Default)]
+pub struct Watched(BTreeMap<u64, u64>);
+
+impl Watched {
+    pub fn overlaps(&self, range: &Range<u64>) -> bool {
+        self.0.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
+    }
+}
+
+/// The allocation that `pointer` lies in.
+pub fn lookup(pointer: u64) -> Option<Allocation> {
+    last_before(pointer.checked_add(1)?).filter(|allocation| pointer - allocation.base < allocation.bytes)
+}
+
+fn last_before(end: u64) -> Option<Allocation> {
+    ALLOCATIONS.read().range(..end).next_back().map(|(_, (allocation, _))| *allocation)
+}
+
+impl Device {
+    /// Aligned to 256 at least.
+    pub fn allocate(&'static self, kind: MemoryKind, bytes: u64, tag: Tag) -> Result<u64> {
+        Code::InvalidValue.unless(bytes != 0 && kind != MemoryKind::Registered)?;
+        let lease = self.lease(if kind == MemoryKind::Device { &self.memory } else { &self.host_memory }, bytes)?;
+        Ok(self.publish_lease(kind, lease, bytes, tag))
+    }
+
+    /// # Safety
+    /// The range stays mapped until it is unregistered.
+    pub unsafe fn register(&'static self, host: u64, bytes: u64, tag: Tag) -> Result<()> {
+        static REGISTERING: Mutex<()> = Mutex::new(());
+        let _registering = REGISTERING.lock();
+        let end = host.checked_add(bytes).filter(|&end| host != 0 && bytes != 0 && end < 1 << 62);
+        let end = end.ok_or(Code::InvalidValue)?;
+        match last_before(end).filter(|other| other.base + other.bytes > host).map(|other| other.kind) {
+            Some(MemoryKind::Registered) => return Err(Code::HostMemoryAlreadyRegistered.into()),
+            Some(_) => return Err(Code::InvalidValue.into()),
+            None => {}
+        }
+        let first_page = host - host % PAGE;
+        // SAFETY: the caller's promise, which holds for whole pages.
+        let pages = Guarded::make(|| unsafe { self.hal.import(first_page, end.next_multiple_of(PAGE) - first_page) })?;
+        let device_base = pages.pointer() + host % PAGE;
+        self.publish(MemoryKind::Registered, [host, device_base], bytes, tag, Backing::Import { _pages: pages });
+        Ok(())
+    }
+
+    pub(super) fn publish_lease(&'static self, kind: MemoryKind, lease: Lease, bytes: u64, tag: Tag) -> u64 {
+        let pointer = lease.pointer;
+        self.publish(kind, [pointer; 2], bytes, tag, Backing::Lease(lease));
+        pointer
+    }
+
+    fn publish(&'static self, kind: MemoryKind, bases: [u64; 2], bytes: u64, tag: Tag, backing: Backing) {
+        static IDS: AtomicU64 = AtomicU64::new(1);
+        let ([host_base, device_base], id) = (bases, IDS.fetch_add(1, Ordering::Relaxed));
+        let allocation = Allocation { base: host_base, bytes, kind, device: self, host_base, device_base, id, tag };
+        if kind != MemoryKind::Device {
+            self.watched.write().0.insert(device_base, device_base + bytes);
+        }
+        let mut allocations = ALLOCATIONS.write();
+        allocations.insert(host_base, (allocation, backing));
+        if device_base != host_base {
+            allocations.insert(device_base, (Allocation { base: device_base, ..allocation }, Backing::Alias));
+        }
+    }
+}
+
+/// Ends the allocation that starts at `pointer`, if it is wanted. Its memory lasts as long as the backing.
+pub fn withdraw(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool) -> Option<(Allocation, Backing)> {
+    let mut allocations = ALLOCATIONS.write();
+    allocations.get(&pointer).filter(|(allocation, _)| allocation.host_base == pointer && is_wanted(allocation))?;
+    let (allocation, backing) = allocations.remove(&pointer)?;
+    if allocation.device_base != pointer {
+        allocations.remove(&allocation.device_base);
+    }
+    Some((allocation, backing))
+}
+
+/// Waits for the device first, as CUDA does, so that nothing uses the memory when it is handed out again.
+fn release(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool, unknown: Code) -> Result<()> {
+    may_wait()?;
+    let (allocation, backing) = withdraw(pointer, is_wanted).ok_or(unknown)?;
+    let waited = allocation.device.synchronize();
+    if allocation.kind != MemoryKind::Device {
+        allocation.device.watched.write().0.remove(&allocation.device_base);
+    }
+    drop(backing);
+    waited.or_else(|error| if error.code == Code::Deinitialized { Ok(()) } else { Err(error) })
+}
+
+pub fn free(pointer: u64) -> Result<()> {
+    release(pointer, |allocation| allocation.kind != MemoryKind::Registered, Code::InvalidValue)
+}
+
+pub fn unregister(pointer: u64) -> Result<()> {
+    release(pointer, |allocation| allocation.kind == MemoryKind::Registered, Code::HostMemoryNotRegistered)
+}
+
+/// Frees and unregisters everything whose tag has this owner.
+pub fn free_owned(owner: u64) {
+    let is_owned = |allocation: &Allocation| allocation.tag.owner == owner;
+    let owned: Vec<_> = ALLOCATIONS.read().values().map(|entry| entry.0).filter(is_owned).collect();
+    for allocation in &owned {
+        // A lost device has nothing more to report, and an alias goes with its import.
+        _ = release(allocation.base, is_owned, Code::InvalidValue);
+    }
+    owned.first().inspect(|allocation| allocation.device.trim());
+}

@@ -1,0 +1,69 @@
+//! Commands under construction, with everything that must live while they run.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use cuvee_runtime_hal::{Batch, Command};
+
+use super::access::{Epoch, Hazards};
+use super::heap::Lease;
+use super::watchdog::Load;
+use super::{Access, Device};
+
+#[derive(Default)]
+pub struct Sequence {
+    pub batch: Batch,
+    pub epoch: Epoch,
+    pub load: Load,
+    held: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+/// Where a command stands to the earlier ones of its stream.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// It runs after those that it conflicts with.
+    After,
+    /// It continues the last one, and may overlap whatever that may.
+    Alongside,
+}
+
+impl Sequence {
+    pub fn len(&self) -> usize {
+        self.batch.commands.len() + self.batch.after.len()
+    }
+
+    /// Prepares for a command of the stream that `hazards` belongs to.
+    pub fn admit(&mut self, hazards: &mut Hazards, access: &Access, order: Order) {
+        if order == Order::After && hazards.need_barrier(self.epoch, access) {
+            self.push(Command::Barrier);
+            self.epoch += 1;
+        }
+        hazards.note(self.epoch, access);
+    }
+
+    pub fn push(&mut self, command: Command) {
+        self.batch.commands.push(command);
+    }
+
+    /// Keeps `object` until the sequence has run.
+    pub fn hold<T: Any + Send + Sync>(&mut self, object: &Arc<T>) {
+        self.held.push(object.clone());
+    }
+
+    pub fn clear(&mut self) {
+        self.batch.clear();
+        self.held.clear();
+        self.load.review();
+    }
+}
+
+/// Takes the commands of one stream or recording.
+pub trait Sink {
+    fn device(&self) -> &'static Device;
+
+    /// Memory that one command at a time uses.
+    fn scratch(&mut self) -> &mut Option<Arc<Lease>>;
+
+    /// `write` adds one command. It runs under a lock, so it must not allocate device memory or wait.
+    fn append(&mut self, access: &Access, order: Order, write: impl FnOnce(&mut Sequence));
+}

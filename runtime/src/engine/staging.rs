@@ -1,0 +1,195 @@
+//! Copies between any two pointers. Pageable memory goes through staging memory in pieces, so that the host and the
+//! bus work at the same time.
+
+use std::collections::VecDeque;
+use std::ptr;
+use std::sync::Arc;
+
+use super::heap::Lease;
+use super::mark::{Mark, may_wait};
+use super::slices::Slices;
+use super::transfer::{allocation_of, append_copy};
+use super::{Allocation, Device, MemoryKind, Stream, StreamGroup, Transfer, crew};
+use crate::{Code, Result};
+
+/// Pieces of one copy that are in flight at a time.
+const WINDOW: usize = 4;
+const SMALLEST_PIECE: u64 = 512 << 10;
+const LARGEST_PIECE: u64 = 4 << 20;
+/// CUDA takes the bytes of an upload this small without waiting for the stream.
+const INLINE_BYTES: u64 = 64 << 10;
+/// With this much staged and not yet moved, an upload waits for its stream.
+const MAX_STAGED: u64 = 48 << 20;
+
+/// Which of CUDA's two kinds of copy this is, and so when it may return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    Synchronous,
+    Asynchronous,
+}
+
+fn pieces(transfer: &Transfer) -> impl Iterator<Item = Transfer> {
+    let size = (transfer.bytes() / 4).next_power_of_two().clamp(SMALLEST_PIECE, LARGEST_PIECE);
+    let mut slices = Slices::new(transfer.extent, [u64::MAX; 3]);
+    std::iter::from_fn(move || slices.take(size)).map(|slice| transfer.part(slice))
+}
+
+impl Stream {
+    /// # Safety
+    /// What is not allocated here is the host's memory, and the caller's to use during the call.
+    pub unsafe fn copy(&self, transfer: &Transfer, wait: Wait) -> Result<()> {
+        let Some(transfer) = transfer.simplified()? else { return Ok(()) };
+        let (to, from) = (allocation_of(transfer.to, transfer.extent)?, allocation_of(transfer.from, transfer.extent)?);
+        // SAFETY: the caller's promise.
+        unsafe { self.route(&transfer, to, from, wait) }
+    }
+
+    /// Takes the bytes before it returns.
+    pub fn write(&self, to: u64, bytes: &[u8]) -> Result<()> {
+        let transfer = Transfer::linear(to, bytes.as_ptr() as u64, bytes.len() as u64);
+        let Some(transfer) = transfer.simplified()? else { return Ok(()) };
+        let to = allocation_of(transfer.to, transfer.extent)?.ok_or(Code::InvalidValue)?;
+        // SAFETY: the pageable side is borrowed.
+        unsafe { self.route(&transfer, Some(to), None, Wait::Asynchronous) }
+    }
+
+    /// Waits for the stream.
+    pub fn read(&self, from: u64, bytes: &mut [u8]) -> Result<()> {
+        let transfer = Transfer::linear(bytes.as_mut_ptr() as u64, from, bytes.len() as u64);
+        let Some(transfer) = transfer.simplified()? else { return Ok(()) };
+        let from = allocation_of(transfer.from, transfer.extent)?.ok_or(Code::InvalidValue)?;
+        // SAFETY: the pageable side is borrowed.
+        unsafe { self.route(&transfer, None, Some(from), Wait::Synchronous) }
+    }
+
+    /// # Safety
+    /// As for [`Self::copy`], with `None` for pageable memory.
+    unsafe fn route(
+        &self,
+        transfer: &Transfer,
+        to: Option<Allocation>,
+        from: Option<Allocation>,
+        wait: Wait,
+    ) -> Result<()> {
+        let is_on_host = |side: Option<Allocation>| side.is_none_or(|found| found.kind != MemoryKind::Device);
+        let seen_by = |view: fn(&Allocation, _) -> _| Transfer {
+            to: to.map_or(transfer.to, |found| view(&found, transfer.to)),
+            from: from.map_or(transfer.from, |found| view(&found, transfer.from)),
+            extent: transfer.extent,
+        };
+        let is_synchronous = wait == Wait::Synchronous;
+        // SAFETY: the caller's promise, for each use of pageable memory.
+        unsafe {
+            if is_on_host(to) && is_on_host(from) && (is_synchronous || to.is_none()) {
+                return self.synchronize().map(|()| crew::copy(&seen_by(Allocation::on_host)));
+            }
+            if [to, from].iter().flatten().any(|found| !ptr::eq(found.device, self.device())) {
+                let must_wait = is_synchronous || to.is_none() || from.is_none();
+                if must_wait {
+                    may_wait()?;
+                }
+                let (transfer, devices) =
+                    (*transfer, [from, to].map(|side| side.map_or(self.device(), |it| it.device)));
+                self.on_other_devices(move || bounce(&transfer, devices))?;
+                return if must_wait { self.synchronize() } else { Ok(()) };
+            }
+            let transfer = seen_by(Allocation::on_device);
+            match (to, from) {
+                (None, _) => self.download(&transfer),
+                (_, None) => self.upload(&transfer, wait),
+                _ if is_synchronous && (is_on_host(to) || is_on_host(from)) => {
+                    self.enqueue_quietly(|tail| tail.run(move |cursor| append_copy(cursor, &transfer, None)))?;
+                    self.synchronize()
+                }
+                _ => self.enqueue(|tail| tail.run(move |cursor| append_copy(cursor, &transfer, None))),
+            }
+        }
+    }
+
+    /// Adds the device's half of one piece.
+    fn enqueue_piece(&self, transfer: Transfer, staged: Arc<Lease>) -> Result<Mark> {
+        self.enqueue_quietly(|tail| {
+            tail.run(move |cursor| append_copy(cursor, &transfer, Some(&staged)))?;
+            Ok(tail.mark())
+        })
+    }
+
+    fn stage(&self, piece: &Transfer) -> Result<(Arc<Lease>, [Transfer; 2])> {
+        let lease = self.device().lease(&self.device().staging, piece.bytes())?;
+        let halves = piece.via(lease.pointer);
+        Ok((Arc::new(lease), halves))
+    }
+
+    /// # Safety
+    /// The source is the caller's to read.
+    unsafe fn upload(&self, transfer: &Transfer, wait: Wait) -> Result<()> {
+        let (device, is_synchronous) = (self.device(), wait == Wait::Synchronous);
+        // A callback may still have to write the source.
+        if (is_synchronous && !device.held.lock().is_empty()) || device.staging.used() > MAX_STAGED {
+            self.synchronize()?;
+        }
+        // A program may count on a large synchronous copy to wait for what came before it.
+        let earlier = (is_synchronous && transfer.bytes() > INLINE_BYTES).then(|| self.end()).transpose()?;
+        let mut window = VecDeque::<Mark>::new();
+        for piece in pieces(transfer) {
+            if window.len() == WINDOW {
+                window.pop_front().map(|oldest| oldest.wait()).transpose()?;
+            }
+            let (staged, [inward, outward]) = self.stage(&piece)?;
+            // SAFETY: the caller's promise, and the lease is mapped and unused.
+            unsafe { crew::copy(&inward) };
+            window.push_back(self.enqueue_piece(outward, staged)?);
+            device.notice(self.timeline.lane)?;
+        }
+        earlier.map(|mark| mark.wait()).transpose()?;
+        window.pop_back().filter(|_| is_synchronous).map_or(Ok(()), |last| self.publish(last))
+    }
+
+    /// # Safety
+    /// The destination is the caller's to write.
+    unsafe fn download(&self, transfer: &Transfer) -> Result<()> {
+        may_wait()?;
+        let (mut pieces, mut window) = (pieces(transfer), VecDeque::new());
+        loop {
+            for piece in pieces.by_ref().take(WINDOW - window.len()) {
+                let (staged, [inward, outward]) = self.stage(&piece)?;
+                let arrived = self.enqueue_piece(inward, staged.clone())?;
+                // A batch of its own lets the piece be waited for alone.
+                arrived.flush()?;
+                window.push_back((arrived, outward, staged));
+            }
+            let Some((arrived, outward, _staged)) = window.pop_front() else { return self.device().take_late_error() };
+            arrived.wait()?;
+            // SAFETY: the caller's promise, and the device has finished with the lease.
+            unsafe { crew::copy(&outward) };
+        }
+    }
+
+    /// Runs `work`, which waits for other devices, at this point of the stream.
+    pub(super) fn on_other_devices(&self, work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+        self.enqueue(|tail| tail.hold(Box::new(|cursor| cursor.synchronize().and_then(|()| work()))))
+    }
+}
+
+impl Device {
+    /// Runs `work` to its end on a stream of its own.
+    pub(super) fn perform(&'static self, work: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
+        let group = StreamGroup::new(self);
+        work(group.legacy()).and_then(|()| group.legacy().synchronize())
+    }
+}
+
+/// Copies from one device's memory to another's, through the host.
+///
+/// # Safety
+/// As for [`Stream::copy`].
+unsafe fn bounce(transfer: &Transfer, devices: [&'static Device; 2]) -> Result<()> {
+    let mut buffer = vec![0u8; transfer.bytes().min(LARGEST_PIECE) as usize];
+    for piece in pieces(transfer) {
+        for (half, device) in piece.via(buffer.as_mut_ptr() as u64).iter().zip(devices) {
+            // SAFETY: the caller's promise, and no piece is larger than the buffer.
+            device.perform(|stream| unsafe { stream.copy(half, Wait::Synchronous) })?;
+        }
+    }
+    Ok(())
+}
