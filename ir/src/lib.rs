@@ -14,6 +14,7 @@ mod function;
 mod interface;
 mod kernel;
 mod lower;
+pub mod mailbox;
 mod op;
 pub mod passes;
 mod text;

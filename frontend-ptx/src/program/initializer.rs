@@ -2,7 +2,7 @@
 
 use cuvee_ir::{Error, Result};
 
-use super::{Location, Program, Segment, Symbol, function_address, undefined};
+use super::{Location, Program, Segment, Symbol, Variable, function_address, undefined};
 use crate::limits;
 use crate::syntax::{Declaration, Lexer, Scalar, Token};
 
@@ -41,19 +41,38 @@ struct Reader<'a> {
 }
 
 impl Program {
-    /// What the segments hold at first, given their addresses. All other bytes are zero.
+    /// What the segments hold at first, given their addresses. All other bytes are zero. Only the contents of
+    /// the items depend on the addresses.
     pub fn initial_data(&self, ordinary_base: u64, managed_base: u64) -> Result<Vec<InitialData>> {
         let mut data = Vec::new();
-        for (variable, initializer) in self.variables().iter().zip(&self.index.initializers) {
-            let Some(initializer) = initializer else { continue };
-            let mut reader = Reader { program: self, initializer, bases: [ordinary_base, managed_base], bytes: vec![] };
-            let mut lexer = self.lexer(initializer.location);
-            reader.item(&mut lexer, 0, 0, variable.size).map_err(|error| error.at(lexer.line()))?;
-            if !reader.bytes.is_empty() {
-                data.push(InitialData { segment: variable.segment, offset: variable.offset, bytes: reader.bytes });
-            }
+        for (number, variable) in self.variables().iter().enumerate() {
+            let bytes = self.initial_bytes(number, [ordinary_base, managed_base])?;
+            data.extend((!bytes.is_empty()).then_some(InitialData {
+                segment: variable.segment,
+                offset: variable.offset,
+                bytes,
+            }));
         }
         Ok(data)
+    }
+
+    /// A variable's bytes, up to the last value given.
+    fn initial_bytes(&self, variable: usize, bases: [u64; 2]) -> Result<Vec<u8>> {
+        let Some(initializer) = &self.index.initializers[variable] else { return Ok(Vec::new()) };
+        let mut reader = Reader { program: self, initializer, bases, bytes: Vec::new() };
+        let mut lexer = self.lexer(initializer.location);
+        reader.item(&mut lexer, 0, 0, self.variables()[variable].size).map_err(|error| error.at(lexer.line()))?;
+        Ok(reader.bytes)
+    }
+
+    /// The text of a variable, if it lies at `offset` in the ordinary segment and is a short string literal.
+    /// PTX has no read-only globals, so literals are known by the names that NVVM and clang give them.
+    pub(crate) fn literal(&self, variable: u32, offset: u64) -> Option<Vec<u8>> {
+        const MAX_BYTES: u64 = 1024;
+        let Variable { name, segment, offset: own, size, .. } = &self.variables()[variable as usize];
+        let is_here = (*segment, *own) == (Segment::Ordinary, offset) && *size <= MAX_BYTES;
+        let is_literal = is_here && ["$str", "_$_str"].iter().any(|prefix| name.starts_with(prefix));
+        is_literal.then(|| self.initial_bytes(variable as usize, [0; 2]).ok()).flatten()
     }
 }
 
@@ -70,7 +89,8 @@ impl Reader<'_> {
         if is_list {
             let mut cursor = offset;
             lexer.list(b'}', |lexer| self.item(lexer, depth + 1, cursor, next).map(|after| cursor = after))?;
-        } else if let value @ 1.. = self.value(lexer)? {
+        } else {
+            let value = self.value(lexer)?;
             if next > limits::INITIALIZED_BYTES {
                 return Err(Error::limit(format!(
                     "an initialiser is past the limit of {} bytes",

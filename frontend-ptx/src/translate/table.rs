@@ -121,7 +121,7 @@ static TABLE: &[Entry] = &[
     pure("prefetch prefetchu applypriority discard", Emulated(control::cache_hint), "a hint, which is dropped"),
     pure("createpolicy", Emulated(control::create_policy), "a hint, which is dropped"),
     pure("pmevent setmaxnreg griddepcontrol", Emulated(control::scheduling_hint), "a hint, which is dropped"),
-    refused("alloca stacksave stackrestore", "dynamic stack allocation is not supported"),
+    acting("alloca stacksave stackrestore", Emulated(control::stack), ""),
     refused("mbarrier", "barriers in shared memory are not supported"),
     refused("mma wmma ldmatrix stmatrix movmatrix", "matrix instructions are not supported"),
     refused("tex tld4 txq suld sust sured suq istypep", "textures and surfaces are not supported"),

@@ -2,16 +2,37 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Why a thread ended its kernel. The number is what the kernel leaves in its [`crate::mailbox`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::FromRepr)]
+#[repr(u32)]
+pub enum Fault {
+    Trap = 1,
+    Assertion,
+    StackOverflow,
+    /// A call through a pointer to no function of that signature.
+    BadCall,
+}
+
 /// Pointers are generic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Service {
     /// `format, arguments` to a `b32` count of arguments.
     Printf,
+    /// The same with a known format: `arguments`, then the format's bytes as `b64` constants, padded with zeros.
+    PrintfLiteral,
     /// `message, file, line, function`. The thread exits next.
     AssertFail,
     /// The thread exits next.
-    Trap,
+    Trap(Fault),
     /// A `b64` size to a pointer.
     Malloc,
     Free,
+    /// A `b32` size to the local address of that many bytes of stack, which last until the function returns.
+    StackAllocate {
+        align: u32,
+    },
+    /// The `b32` top of the stack.
+    StackSave,
+    /// Frees what was allocated since this top was saved.
+    StackRestore,
 }

@@ -1,6 +1,6 @@
 //! Calls: direct, indirect, and to the functions that the driver provides.
 
-use cuvee_ir::{Entity, Error, FunctionId, Op, Result, Service, Values};
+use cuvee_ir::{Binary, Entity, Error, Fault, FunctionId, Implicit, Op, Result, Service, Special, Value, Values};
 
 use crate::program::{Symbol, undefined};
 use crate::syntax::{Base, Body, Instruction, Operand, Scalar};
@@ -31,7 +31,7 @@ impl Builtin {
             Self::AssertFail => (Service::AssertFail, &[POINTER, POINTER, Shape::WORD, POINTER, POINTER], &[], 4),
             Self::Malloc => (Service::Malloc, &[POINTER], &[POINTER], 1),
             Self::Free => (Service::Free, &[POINTER], &[], 1),
-            Self::MissingMethod => (Service::Trap, &[], &[], 0),
+            Self::MissingMethod => (Service::Trap(Fault::BadCall), &[], &[], 0),
         };
         (service, Signature { parameters: parameters.into(), results: results.into() }, taken)
     }
@@ -72,11 +72,22 @@ impl<'b, 'a> Call<'b, 'a> {
     }
 }
 
+/// The bytes of the string literal that a pointer is known to point at.
+fn literal_at(s: &Site, pointer: Value) -> Option<Vec<u8>> {
+    let [segment, offset] = s.b.operands_of(pointer, Op::Binary(Binary::Add)).unwrap_or([pointer, s.b.u64(0)]);
+    s.b.operands_of::<0>(segment, Op::Special(Special::Implicit(Implicit::Variables)))?;
+    let offset = s.b.as_const(offset)?;
+    s.t.reached.symbols.iter().find_map(|&symbol| {
+        let Symbol::Variable(variable) = symbol else { return None };
+        s.t.context.program.literal(variable, offset)
+    })
+}
+
 pub fn call(s: &Site) -> Result<()> {
     s.flag("uni");
     let (t, reach, call) = (s.t, &s.t.context.reach, Call::of(s.t.body, s.instruction)?);
     let mut operands = Values::new();
-    let (op, signature, taken) = match call
+    let (mut op, signature, taken) = match call
         .global()
         .map(|global| (t.reached.symbols[global], t.body.globals[global].name))
     {
@@ -94,11 +105,20 @@ pub fn call(s: &Site) -> Result<()> {
         Some((_, name)) => return Err(Error::invalid(format!("`{name}` is not a device function"))),
     };
     operands.extend(t.read_parcels(call.arguments, &signature.parameters)?.into_iter().take(taken));
+    if op == Op::Service(Service::Printf)
+        && let Some(format) = literal_at(s, operands[0])
+    {
+        op = Op::Service(Service::PrintfLiteral);
+        operands.remove(0);
+        operands.extend(
+            format.chunks(8).map(|chunk| s.b.u64(chunk.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)))),
+        );
+    }
     let results: Values = s.b.emit(op, &operands, &signature.result_types()).iter().collect();
     if !call.results.is_empty() {
         t.write_parcels(call.results, &signature.results, &results)?;
     }
-    if matches!(op, Op::Service(Service::AssertFail | Service::Trap)) {
+    if matches!(op, Op::Service(Service::AssertFail | Service::Trap(_))) {
         super::control::exit(s);
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Branches and exits, and the hints that change no result.
 
-use cuvee_ir::{Edge, Error, Op, Result, Service, Terminator};
+use cuvee_ir::{Edge, Error, Fault, Op, Result, Service, Terminator, Type};
 
 use super::memory::state_space;
 use crate::syntax::{Label, Operand, Scalar};
@@ -63,9 +63,32 @@ pub fn leave(s: &Site) -> Result<()> {
 
 pub fn trap(s: &Site) -> Result<()> {
     s.operands::<0>()?;
-    s.b.emit(Op::Service(Service::Trap), &[], &[]);
+    s.b.emit(Op::Service(Service::Trap(Fault::Trap)), &[], &[]);
     exit(s);
     Ok(())
+}
+
+pub fn stack(s: &Site) -> Result<()> {
+    /// The alignment of `alloca` when it states none.
+    const DEFAULT_ALIGN: u64 = 8;
+    let (b, ty) = (s.b, s.ty(&[Scalar::U32, Scalar::U64])?);
+    let (service, operand) = match (s.instruction.opcode, s.operands) {
+        ("stacksave", [_]) => (Service::StackSave, None),
+        ("stackrestore", [top]) => {
+            b.emit(Op::Service(Service::StackRestore), &[b.resize_u(s.t.read(top, ty)?, Type::B32)], &[]);
+            return Ok(());
+        }
+        ("alloca", [_, size, align @ ..]) if align.len() <= 1 => {
+            let align =
+                s.t.read_all(align, Scalar::U32)?.first().map_or(Some(DEFAULT_ALIGN), |&align| b.as_const(align));
+            let align = align.filter(|align| align.is_power_of_two() && *align <= crate::limits::ALIGNMENT.into());
+            let align = align.ok_or_else(|| Error::invalid("an alignment is a constant power of two"))? as u32;
+            (Service::StackAllocate { align }, Some(b.resize_u(b.min_u(s.t.read(size, ty)?, u32::MAX), Type::B32)))
+        }
+        _ => return Err(Error::invalid("wrong number of operands")),
+    };
+    let address = b.emit(Op::Service(service), operand.as_slice(), &[Type::B32]).first();
+    s.result(b.resize_u(address, super::lane_type(ty)))
 }
 
 pub fn cache_hint(s: &Site) -> Result<()> {

@@ -1,7 +1,91 @@
-//! Lowers what a kernel asks of its runtime to memory operations.
+//! Lowers what a kernel asks of its runtime to memory operations on the [`crate::mailbox`] and the heap.
 
-use crate::{Kernel, Result};
+mod heap;
+mod printf;
+mod record;
 
-pub fn lower(_kernel: &mut Kernel) -> Result<()> {
+use crate::mailbox::{self, Stream};
+use crate::{
+    Access, Axis, Block, Builder, Edge, Fault, Features, Implicit, Kernel, Op, Order, Result, Scope, Service, Space,
+    Special, Terminator, Type, Value, Values, Var, replaced_by,
+};
+use record::Item;
+
+/// How far the stand-in for a missing clock moves at each reading, so that loops which wait on it end.
+const TICKS_PER_READING: u32 = 1000;
+
+pub fn lower(kernel: &mut Kernel) -> Result<()> {
+    if !kernel.body.insts.values().any(|inst| matches!(inst.op, Op::Service(_) | Op::Clock { .. })) {
+        return Ok(());
+    }
+    let has_clock =
+        |device_wide| kernel.capabilities.has(if device_wide { Features::DEVICE_CLOCK } else { Features::CLOCK });
+    let (mut failed_assertion, mut ticks): (Option<Block>, Option<Var>) = (None, None);
+    kernel.body.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
+        (Op::Service(Service::Printf), &[format, arguments]) => replaced_by(printf::any_format(b, format, arguments)),
+        (Op::Service(Service::PrintfLiteral), [arguments, words @ ..]) => {
+            let bytes = words.iter().filter_map(|&word| b.as_const(word)).flat_map(u64::to_le_bytes);
+            replaced_by(printf::known_format(b, &bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>(), *arguments))
+        }
+        (Op::Service(Service::AssertFail), operands) => {
+            // Since no thread comes back, one copy of the report serves every assertion.
+            let report = *failed_assertion.get_or_insert_with(|| assertion_report(b));
+            b.jump(Edge::new(report, operands));
+            b.switch_to(b.new_block());
+            Some(Values::new())
+        }
+        (Op::Service(Service::Trap(fault)), _) => {
+            report_fault(b, fault);
+            Some(Values::new())
+        }
+        (Op::Service(Service::Malloc), &[bytes]) => replaced_by(heap::allocate(b, bytes)),
+        (Op::Service(Service::Free), &[pointer]) => {
+            heap::free(b, pointer);
+            Some(Values::new())
+        }
+        (Op::Clock { device_wide }, _) if !has_clock(device_wide) => replaced_by(if has_clock(!device_wide) {
+            b.emit(Op::Clock { device_wide: !device_wide }, &[], &[Type::B64]).first()
+        } else {
+            let ticks = *ticks.get_or_insert_with(|| b.variable(Type::B64));
+            b.set(ticks, b.add(b.get(ticks), TICKS_PER_READING));
+            b.get(ticks)
+        }),
+        _ => None,
+    });
+    if let Some(ticks) = ticks {
+        let entry = kernel.body.entry;
+        super::ssa::prepend(&mut kernel.body, entry, |b| b.set(ticks, 0));
+        kernel.note_emulation("clocks as counters");
+    }
     Ok(())
+}
+
+/// The address of a word in the mailbox's header.
+fn header(b: &Builder, offset: u64) -> Value {
+    b.add(b.implicit(Implicit::Mailbox), offset)
+}
+
+fn seen_by_host(order: Order) -> Access {
+    Access::ordered(Space::Global, order, Scope::System)
+}
+
+fn report_fault(b: &Builder, fault: Fault) {
+    b.store(seen_by_host(Order::Relaxed), header(b, mailbox::FAULT), b.u32(fault as u32));
+}
+
+/// A block that takes the operands of [`Service::AssertFail`], prints CUDA's message and exits.
+fn assertion_report(b: &Builder) -> Block {
+    const FORMAT: &[u8] = b"%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n";
+    let (resumed, report) = (b.current_block(), b.new_block());
+    let types = [Type::B64, Type::B64, Type::B32, Type::B64];
+    let [message, file, line, function] = types.map(|ty| b.function_mut().add_param(report, ty));
+    b.switch_to(report);
+    let ids = Axis::ALL.map(Special::BlockId).into_iter().chain(Axis::ALL.map(Special::ThreadId));
+    let mut items = vec![Item::Literal(FORMAT), Item::String(file), Item::Word(line), Item::String(function)];
+    items.extend(ids.map(|id| Item::Word(b.special(id))).chain([Item::String(message)]));
+    record::send_items(b, Stream::Error, &items);
+    report_fault(b, Fault::Assertion);
+    b.terminate(Terminator::Exit);
+    b.switch_to(resumed);
+    report
 }

@@ -1,0 +1,100 @@
+//! The memory through which kernels report to the host, and the heap behind device `malloc`.
+//!
+//! The mailbox is a header and a ring of records, all in 64-bit words. A thread claims a record's place by adding its
+//! length to [`CLAIMED`], writes it, and then stores its tag. Positions only grow; the ring holds a record at its
+//! position modulo the capacity, and [`MAX_RECORD_BYTES`] past the ring's end let every record be contiguous.
+//!
+//! A record is its tag (its position plus one), its length in the lower half of a word and its [`Stream`] in the upper,
+//! a `printf` format as a string, and then what each [`Argument`] of that format takes: a word, or a string.
+//! A string is its length, or [`NULL_STRING`], and then its bytes, padded to a whole word.
+
+/// The [`crate::Fault`] of a thread that failed, or 0.
+pub const FAULT: u64 = 0;
+/// The position after the last record that was claimed.
+pub const CLAIMED: u64 = 8;
+/// The position after the last record that did not fit.
+pub const DROPPED: u64 = 16;
+/// The position up to which records fit. Only the host writes this and the next.
+pub const LIMIT: u64 = 24;
+/// The ring's capacity, a power of two, less one.
+pub const RING_MASK: u64 = 32;
+pub const RING: u64 = 64;
+
+pub const WORD_BYTES: u32 = 8;
+pub const RECORD_HEADER_BYTES: u32 = 2 * WORD_BYTES;
+pub const MAX_RECORD_BYTES: u32 = 1 << 18;
+/// Longer strings are cut.
+pub const MAX_STRING_BYTES: u32 = 1 << 15;
+pub const NULL_STRING: u64 = u64::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+/// The characters that may stand between a `%` and its conversion.
+pub const FLAGS: &[u8] = b"-+ #0123456789.*hL";
+/// Those that may too, and make an integer 64 bits wide.
+pub const WIDENERS: &[u8] = b"lzjt";
+pub const INTEGERS: &[u8] = b"diouxXc";
+pub const REALS: &[u8] = b"eEfFgGaA";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Argument {
+    Bits32,
+    Bits64,
+    String,
+}
+
+/// Literal text, or one conversion from its `%` on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece<'a> {
+    pub text: &'a [u8],
+    /// How many widths and precisions are given by `*`. Each takes 32 bits, before the value.
+    pub stars: usize,
+    pub value: Option<Argument>,
+}
+
+impl Piece<'_> {
+    pub fn arguments(self) -> impl Iterator<Item = Argument> {
+        std::iter::repeat_n(Argument::Bits32, self.stars).chain(self.value)
+    }
+}
+
+/// Splits a `printf` format.
+pub fn pieces(mut format: &[u8]) -> impl Iterator<Item = Piece<'_>> {
+    std::iter::from_fn(move || {
+        let literal = format.iter().take_while(|&&byte| byte != b'%').count();
+        if literal > 0 {
+            return format.split_off(..literal).map(|text| Piece { text, stars: 0, value: None });
+        }
+        let flags = format.get(1..)?.iter().take_while(|byte| FLAGS.contains(byte) || WIDENERS.contains(byte)).count();
+        let text = format.split_off(..format.len().min(flags + 2))?;
+        let is_wide = text.iter().any(|byte| WIDENERS.contains(byte));
+        let value = match text.get(flags + 1) {
+            Some(b's') => Some(Argument::String),
+            Some(byte) if INTEGERS.contains(byte) => Some(if is_wide { Argument::Bits64 } else { Argument::Bits32 }),
+            Some(byte) if REALS.contains(byte) || *byte == b'p' => Some(Argument::Bits64),
+            _ => None,
+        };
+        Some(Piece { text, stars: text.iter().filter(|&&byte| byte == b'*').count(), value })
+    })
+}
+
+/// The heap is a header, a bitmap with a bit set for each unit in use, and the units.
+pub mod heap {
+    /// The 32-bit count of units that searches have passed. The next one starts there, modulo the number of units.
+    pub const CURSOR: u64 = 0;
+    /// The 32-bit number of units.
+    pub const UNITS: u64 = 4;
+    /// The pointer to the first unit.
+    pub const DATA: u64 = 8;
+    pub const BITMAP: u64 = 16;
+
+    pub const UNIT_BYTES: u64 = 32;
+    /// Before each block, holding its first unit and its number of units. It keeps blocks aligned to 16.
+    pub const PREFIX_BYTES: u64 = 16;
+    /// Sums of a few unit counts stay within 32 bits.
+    pub const MAX_UNITS: u64 = 1 << 30;
+}
