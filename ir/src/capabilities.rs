@@ -11,7 +11,7 @@ bitflags::bitflags! {
     pub struct Features: u64 {
         /// f16 add, multiply, fused multiply-add and conversion, correctly rounded and with denormals.
         const FP16 = 1 << 0;
-        /// f64 add, multiply, fused multiply-add and conversion, correctly rounded and with denormals.
+        /// f64 add, multiply, fused multiply-add and conversion, correctly rounded.
         const FP64 = 1 << 1;
         /// The f32 multiply-add rounds once.
         const FMA32 = 1 << 2;
@@ -40,6 +40,18 @@ bitflags::bitflags! {
         const CLOCK = 1 << 16;
         /// A clock that the whole device shares.
         const DEVICE_CLOCK = 1 << 17;
+        /// f64 arithmetic keeps denormals.
+        const DENORMALS64 = 1 << 18;
+        /// Float minimum and maximum ignore NaN, put -0 below +0, and treat denormals as arithmetic does.
+        const MIN_MAX = 1 << 19;
+        /// Conversions to 32-bit integers saturate, and an f32 NaN gives 0.
+        const SATURATING_TO_INT = 1 << 20;
+        /// The f32 reciprocal, square root and inverse square root are as accurate as PTX's approximations.
+        const ACCURATE_ROOTS = 1 << 21;
+        /// So are the base-2 exponential and logarithm.
+        const ACCURATE_EXP_LOG = 1 << 22;
+        /// So are the sine and cosine.
+        const ACCURATE_SIN_COS = 1 << 23;
     }
 }
 

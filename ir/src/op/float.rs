@@ -27,6 +27,19 @@ impl Format {
             Format::F64 => Type::B64,
         }
     }
+
+    /// The format of each half of a packed format, and any other format itself.
+    pub fn scalar(self) -> Format {
+        match self {
+            Format::F16x2 => Format::F16,
+            Format::Bf16x2 => Format::Bf16,
+            _ => self,
+        }
+    }
+
+    pub fn is_packed(self) -> bool {
+        self.scalar() != self
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -51,6 +64,16 @@ pub struct FloatMode {
 impl FloatMode {
     pub const fn nearest(format: Format) -> Self {
         Self { format, rounding: Rounding::NearestEven, flush: false, contract: false }
+    }
+
+    #[must_use]
+    pub const fn with_format(self, format: Format) -> Self {
+        Self { format, ..self }
+    }
+
+    #[must_use]
+    pub const fn with_flush(self, flush: bool) -> Self {
+        Self { flush, ..self }
     }
 }
 
@@ -108,7 +131,39 @@ pub enum NativeFloat {
     Fma,
     Div,
     Sqrt,
+    InverseSqrt,
+    Exp2,
+    Log2,
+    Sin,
+    Cos,
+    Neg,
+    Abs,
+    Min,
+    Max,
+    Floor,
+    Ceil,
+    Truncate,
+    RoundEven,
     Compare(FloatCompare),
+    /// Rounds to nearest, as does `FromInt`.
+    Convert {
+        from: Format,
+    },
+    /// Truncates. The result is unspecified when it is out of range.
+    ToInt {
+        signed: bool,
+    },
+    FromInt {
+        signed: bool,
+    },
+}
+
+impl NativeFloat {
+    /// Whether devices, and their drivers' constant folders, give different bits for ordinary operands.
+    pub fn is_approximate(self) -> bool {
+        use NativeFloat::*;
+        matches!(self, Div | Sqrt | InverseSqrt | Exp2 | Log2 | Sin | Cos)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -141,10 +196,24 @@ impl Float {
         matches!(self, Float::Native(..))
     }
 
+    /// The same exact operation, flushing denormals or not.
+    #[must_use]
+    pub fn with_flush(mut self, flush: bool) -> Self {
+        match &mut self {
+            Float::Arithmetic(_, mode) | Float::Compare(_, mode) | Float::ToInt { from: mode, .. } => {
+                mode.flush = flush
+            }
+            Float::Convert { to, .. } | Float::FromInt { to, .. } => to.flush = flush,
+            Float::Native(..) => {}
+        }
+        self
+    }
+
     /// The format in which the result is a number, if it is one.
     pub fn result_format(self) -> Option<Format> {
         match self {
-            Float::Compare(..) | Float::ToInt { .. } | Float::Native(NativeFloat::Compare(_), _) => None,
+            Float::Compare(..) | Float::ToInt { .. } => None,
+            Float::Native(NativeFloat::Compare(_) | NativeFloat::ToInt { .. }, _) => None,
             Float::Arithmetic(_, to) | Float::Convert { to, .. } | Float::FromInt { to, .. } => Some(to.format),
             Float::Native(_, format) => Some(format),
         }

@@ -1,10 +1,167 @@
 //! Lowers exact floating-point operations to native and integer ones.
+//!
+//! An operation becomes the device's own where that is known to give the same bits. Otherwise a short native sequence
+//! serves the operands for which it is provably right, and a rare branch sends the rest to [`soft`].
+//! `docs/numerics.md` says what is promised.
 
-use crate::{Kernel, Result};
+mod accuracy;
+mod approximate;
+mod arithmetic;
+mod contract;
+mod convert;
+mod denormals;
+mod divide;
+mod elementary;
+mod integer;
+mod layout;
+mod order;
+mod probe;
+mod samples;
+mod soft;
 
-pub fn lower(_kernel: &mut Kernel) -> Result<()> {
+pub use contract::contract;
+pub use probe::probe;
+
+use crate::{
+    Arithmetic, Builder, Features, Float, FloatCompare, FloatMode, Format, Kernel, NativeFloat, Op, Result, Type,
+    Value, Values, replaced_by,
+};
+use denormals::Denormals;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+pub fn lower(kernel: &mut Kernel) -> Result<()> {
+    let features = kernel.capabilities.features;
+    let denormals32 = Denormals::of_f32(features, kernel.flush_denormals32);
+    let record = Record::default();
+    kernel.body.rewrite(|b, inst| match inst.op {
+        Op::Float(op) if !op.is_native() => {
+            let lowering = Lowering { b, features, denormals32, record: &record };
+            replaced_by(lowering.operation(op, &inst.args, b.ty(inst.results.first())))
+        }
+        _ => None,
+    });
+    record.emulations.into_inner().into_iter().for_each(|name| kernel.note_emulation(name));
     Ok(())
 }
 
-/// Fuses multiplies into adds where both allow it.
-pub fn contract(_kernel: &mut Kernel) {}
+/// What the lowering of one operation leaves for later ones.
+#[derive(Default)]
+struct Record {
+    /// Each value that is known not to be denormal, with the value that it was flushed from, or else itself.
+    flushed: RefCell<FxHashMap<(Value, Format), Value>>,
+    /// The f32 values that are known to lie in [+0, 1].
+    fractions: RefCell<FxHashSet<Value>>,
+    emulations: RefCell<BTreeSet<&'static str>>,
+}
+
+struct Lowering<'a, 'f> {
+    b: &'a Builder<'f>,
+    features: Features,
+    denormals32: Denormals,
+    record: &'a Record,
+}
+
+impl Lowering<'_, '_> {
+    fn operation(&self, op: Float, args: &[Value], result: Type) -> Value {
+        if let Some(folded) = self.b.simplified(Op::Float(op), args, result) {
+            return folded;
+        }
+        match op {
+            Float::Arithmetic(op, mode) => self.arithmetic(op, mode, args),
+            Float::Compare(op, mode) => self.compare(op, mode, args[0], args[1]),
+            Float::Convert { from, to, finite } => self.convert(from, to, finite, args[0]),
+            Float::ToInt { from, signed } => self.float_to_int(from, signed, result, args[0]),
+            Float::FromInt { to, signed } => self.int_to_float(to, signed, args[0]),
+            Float::Native(..) => self.b.op(Op::Float(op), args, result),
+        }
+    }
+
+    fn arithmetic(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
+        use Arithmetic::*;
+        let b = self.b;
+        let result = match op {
+            _ if mode.format.is_packed() && !self.handles_pairs(op, mode) => {
+                let [low, high] = [0, 1].map(|index| {
+                    let halves: Values = args.iter().map(|&pair| b.part(pair, Type::B16, index)).collect();
+                    self.arithmetic(op, mode.with_format(mode.format.scalar()), &halves)
+                });
+                b.pack(low, high)
+            }
+            Add | Mul | Fma => self.rounded(op, mode, args),
+            Sub => self.rounded(Add, mode, &[args[0], self.arithmetic(Neg, mode, &[args[1]])]),
+            Div => self.divide(mode, args[0], args[1]),
+            Rcp => self.divide(mode, self.power_of_two(mode.format, 0), args[0]),
+            Sqrt => self.square_root(mode, args[0]),
+            Neg | Abs => self.change_sign(op, mode, args[0]),
+            Min | Max | MinNan | MaxNan => self.extremum(op, mode, args[0], args[1]),
+            RoundToIntegral => self.round_to_integral(mode, args[0]),
+            Saturate => self.saturate(mode, args[0]),
+            Relu => self.relu(mode, args[0]),
+            DivApprox | DivFull | RcpApprox | SqrtApprox | RsqrtApprox | Exp2Approx | Log2Approx | SinApprox
+            | CosApprox | TanhApprox => self.approximate(op, mode, args),
+        };
+        if mode.flush { self.never_denormal(mode.format, result) } else { result }
+    }
+
+    /// Whether the operation is done on both halves of a packed format at once.
+    fn handles_pairs(&self, op: Arithmetic, mode: FloatMode) -> bool {
+        use Arithmetic::*;
+        !mode.flush
+            && match op {
+                Neg | Abs => true,
+                Add | Sub | Mul | Fma => self.is_native(mode.format),
+                Min | Max => self.is_native(mode.format) && self.has(Features::MIN_MAX),
+                _ => false,
+            }
+    }
+
+    fn has(&self, features: Features) -> bool {
+        self.features.contains(features)
+    }
+
+    fn is_native(&self, format: Format) -> bool {
+        match format.scalar() {
+            Format::F16 => self.has(Features::FP16),
+            Format::F32 => true,
+            Format::F64 => self.has(Features::FP64),
+            _ => false,
+        }
+    }
+
+    fn note(&self, emulation: &'static str) {
+        self.record.emulations.borrow_mut().insert(emulation);
+    }
+
+    fn native(&self, op: NativeFloat, format: Format, args: &[Value]) -> Value {
+        self.b.op(Op::Float(Float::Native(op, format)), args, format.ty())
+    }
+
+    fn native_compare(&self, op: FloatCompare, format: Format, left: Value, right: Value) -> Value {
+        self.b.op(Op::Float(Float::Native(NativeFloat::Compare(op), format)), &[left, right], Type::Pred)
+    }
+
+    fn power_of_two(&self, format: Format, exponent: i32) -> Value {
+        self.b.constant(format.ty(), layout::Layout::of(format).power_of_two(exponent))
+    }
+
+    fn f32(&self, number: f32) -> Value {
+        self.b.u32(number.to_bits())
+    }
+
+    /// `quick`, except where `wrong` holds.
+    fn unless(&self, wrong: Value, quick: Value, slow: impl FnOnce() -> Value) -> Value {
+        self.b.rarely(wrong, || [slow()], || [quick])[0]
+    }
+}
+
+/// Whether the device has a multiply-add for `format` that rounds once.
+fn fuses(features: Features, format: Format) -> bool {
+    match format.scalar() {
+        Format::F16 => features.contains(Features::FP16),
+        Format::F32 => features.contains(Features::FMA32),
+        Format::F64 => features.contains(Features::FP64),
+        _ => false,
+    }
+}

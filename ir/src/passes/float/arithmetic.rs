@@ -1,0 +1,177 @@
+//! Add, multiply and fused multiply-add.
+
+use super::layout::Layout;
+use super::soft::Soft;
+use super::{Lowering, fuses};
+use crate::{Arithmetic, Features, FloatCompare, FloatMode, Format, NativeFloat, Rounding, Value, Values};
+
+fn native_form(op: Arithmetic) -> NativeFloat {
+    match op {
+        Arithmetic::Add => NativeFloat::Add,
+        Arithmetic::Mul => NativeFloat::Mul,
+        _ => NativeFloat::Fma,
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// Takes `Add`, `Mul` or `Fma`.
+    pub(super) fn rounded(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
+        if let Some(result) = self.without_neutral_operand(op, mode, args) {
+            return result;
+        }
+        let format = mode.format;
+        let native = if op == Arithmetic::Fma { fuses(self.features, format) } else { self.is_native(format) };
+        if !native {
+            self.note_missing(format);
+        }
+        match (mode.rounding, op) {
+            (Rounding::NearestEven, _) if native => self.nearest(op, mode, args),
+            (Rounding::NearestEven, _) => self.emulated(op, mode, args),
+            (Rounding::NearestAway, _) => self.in_software(op, mode, args),
+            (_, Arithmetic::Add) if native => self.directed_sum(mode, args),
+            (Rounding::Down, Arithmetic::Fma) if self.is_scaled_fraction(mode, args) => self.floored_fma(args),
+            _ => self.in_software(op, mode, args),
+        }
+    }
+
+    pub(super) fn note_missing(&self, format: Format) {
+        match format {
+            Format::F16 => self.note("fp16"),
+            Format::F32 => self.note("fused multiply-add"),
+            Format::F64 => self.note("fp64"),
+            _ => {}
+        }
+    }
+
+    pub(super) fn in_software(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
+        let args: Values = args.iter().map(|&x| self.flushed(mode, x)).collect();
+        Soft::new(self.b, mode).arithmetic(op, &args)
+    }
+
+    /// Drops a factor of 1 or an addend of -0. A driver would too, and could forget to flush what is left.
+    fn without_neutral_operand(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Option<Value> {
+        if mode.format.is_packed() {
+            return None;
+        }
+        let layout = Layout::of(mode.format);
+        let other_than =
+            |bits| (0..2).find(|&side| self.b.as_const(args[1 - side]) == Some(bits)).map(|side| args[side]);
+        let zero = if mode.rounding == Rounding::Down { 0 } else { layout.sign_bit() };
+        match op {
+            Arithmetic::Add => other_than(zero).map(|x| self.flushed(mode, x)),
+            Arithmetic::Mul => (other_than(layout.one()).map(|x| self.flushed(mode, x))).or_else(|| {
+                other_than(layout.one() | layout.sign_bit()).map(|x| self.change_sign(Arithmetic::Neg, mode, x))
+            }),
+            _ if self.b.as_const(args[2]) == Some(zero) => Some(self.rounded(Arithmetic::Mul, mode, &args[..2])),
+            _ => {
+                let negated = || other_than(layout.one() | layout.sign_bit());
+                let term =
+                    other_than(layout.one()).or_else(|| Some(self.change_sign(Arithmetic::Neg, mode, negated()?)))?;
+                Some(self.rounded(Arithmetic::Add, mode, &[term, args[2]]))
+            }
+        }
+    }
+
+    fn nearest(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
+        let (b, layout) = (self.b, Layout::of(mode.format));
+        let result = self.native(native_form(op), mode.format, &self.operands(mode, args));
+        if !self.loses_denormals(mode) {
+            return self.result(mode, result);
+        }
+        self.note("denormals");
+        let wrong = match op {
+            // Beside a larger term a denormal is rounded away, and no cancellation leaves one.
+            Arithmetic::Add => {
+                let larger = b.max_u(layout.magnitude(b, args[0]), layout.magnitude(b, args[1]));
+                layout.any_between_zero_and(b, &[larger], layout.above_min_normal(layout.precision() + 1))
+            }
+            _ => b.or(layout.any_denormal(b, args), layout.is_tiny(b, result)),
+        };
+        self.unless(wrong, result, || self.emulated(op, mode, args))
+    }
+
+    /// Rounds to nearest without the device's arithmetic in this format.
+    fn emulated(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
+        // With twice the precision and two bits more, a second rounding harms only the multiply-add.
+        let wider = match mode.format {
+            Format::F16 | Format::Bf16 => Format::F32,
+            Format::F32 if self.has(Features::FP64) && !mode.flush => Format::F64,
+            _ => return self.in_software(op, mode, args),
+        };
+        let wide: Values = args.iter().map(|&x| self.widen(mode.format, wider, self.flushed(mode, x))).collect();
+        let narrowed = |x| self.flushed(mode, self.convert(wider, mode.with_flush(false), false, x));
+        match (mode.format, op) {
+            (Format::Bf16, _) => {
+                let result = self.rounded(op, FloatMode::nearest(wider), &wide);
+                let on_a_tie = self.b.and(self.b.bool(op == Arithmetic::Fma), self.b.eq(self.b.low(result), 0x8000));
+                self.unless(on_a_tie, narrowed(result), || self.in_software(op, mode, args))
+            }
+            (_, Arithmetic::Fma) => {
+                narrowed(self.odd_sum(wider, self.native(NativeFloat::Mul, wider, &wide[..2]), wide[2]))
+            }
+            _ => narrowed(self.native(native_form(op), wider, &wide)),
+        }
+    }
+
+    /// The sum rounded to nearest, and what that leaves out. The latter is NaN if a term is not finite.
+    fn sum_and_error(&self, format: Format, x: Value, y: Value) -> (Value, Value) {
+        let (b, layout) = (self.b, Layout::of(format));
+        let ordered = b.ge_u(layout.magnitude(b, x), layout.magnitude(b, y));
+        let (larger, smaller) = (b.select(ordered, x, y), b.select(ordered, y, x));
+        let sum = self.native(NativeFloat::Add, format, &[x, y]);
+        let absorbed = self.native(NativeFloat::Sub, format, &[sum, larger]);
+        (sum, self.native(NativeFloat::Sub, format, &[smaller, absorbed]))
+    }
+
+    /// The sum truncated, and whether it is inexact.
+    fn truncated_sum(&self, format: Format, x: Value, y: Value) -> (Value, Value) {
+        let b = self.b;
+        let (sum, error) = self.sum_and_error(format, x, y);
+        let inexact = self.native_compare(FloatCompare::Ne, format, error, b.constant(format.ty(), 0));
+        (b.select(b.and(inexact, b.lt_s(b.xor(sum, error), 0)), b.sub(sum, 1), sum), inexact)
+    }
+
+    /// The sum, with its last bit set if it is inexact, so that a second rounding gives the right answer.
+    fn odd_sum(&self, format: Format, x: Value, y: Value) -> Value {
+        let (sum, inexact) = self.truncated_sum(format, x, y);
+        self.b.or(sum, self.b.resize_u(inexact, format.ty()))
+    }
+
+    fn directed_sum(&self, mode: FloatMode, args: &[Value]) -> Value {
+        let (b, format, layout) = (self.b, mode.format, Layout::of(mode.format));
+        // To round down is to round the negated terms up, which also gives a zero sum its sign.
+        let mirror = if mode.rounding == Rounding::Down { layout.sign_bit() } else { 0 };
+        let [x, y] = [args[0], args[1]].map(|term| b.xor(self.operand(mode, term), mirror));
+        let (mut sum, inexact) = self.truncated_sum(format, x, y);
+        if mode.rounding != Rounding::TowardZero {
+            sum = b.add(sum, b.resize_u(b.and(inexact, b.ge_s(sum, 0)), format.ty()));
+        }
+        let sum = self.result(mode, b.xor(sum, mirror));
+        if self.matches(mode.with_flush(false)) {
+            return sum;
+        }
+        let error_lost = layout.any_between_zero_and(b, args, layout.above_min_normal(layout.precision()));
+        self.unless(error_lost, sum, || self.in_software(Arithmetic::Add, mode, args))
+    }
+
+    /// Whether this is `fraction * scale + offset`, with the fraction in [0, 1] and constants 1 <= scale <= offset / 2.
+    /// That is how `expf` finds its exponent.
+    fn is_scaled_fraction(&self, mode: FloatMode, args: &[Value]) -> bool {
+        let number = |x| self.b.as_const(x).map_or(f32::NAN, |bits| f32::from_bits(bits as u32));
+        let (scale, offset) = (number(args[1]), number(args[2]));
+        mode.format == Format::F32
+            && self.has(Features::FMA32)
+            && self.record.fractions.borrow().contains(&args[0])
+            && (1.0..=offset / 2.0).contains(&scale)
+            && offset < f32::MAX / 2.0
+    }
+
+    /// The sum lies so near the offset that their difference is exact, so a second multiply-add has the sign of the
+    /// error, even when it underflows. A denormal fraction is too small to matter.
+    fn floored_fma(&self, args: &[Value]) -> Value {
+        let sum = self.native(NativeFloat::Fma, Format::F32, args);
+        let difference = self.native(NativeFloat::Sub, Format::F32, &[args[2], sum]);
+        let error = self.native(NativeFloat::Fma, Format::F32, &[args[0], args[1], difference]);
+        self.b.add(sum, self.b.shr_s(error, 31))
+    }
+}

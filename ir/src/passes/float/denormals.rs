@@ -1,0 +1,99 @@
+//! What the device does with denormals. It has one f32 mode for a whole kernel, where PTX has one for each operation.
+
+use super::Lowering;
+use super::layout::Layout;
+use crate::{Features, Float, FloatMode, Format, Kernel, Op, Value, Values};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Denormals {
+    Kept,
+    /// In operands and results alike.
+    Flushed,
+    /// Each operand and result is either kept or flushed.
+    Unreliable,
+}
+
+impl Denormals {
+    pub fn of_f32(features: Features, flush: bool) -> Denormals {
+        match flush {
+            true if features.contains(Features::FLUSH32) => Denormals::Flushed,
+            false if features.contains(Features::DENORMALS32) => Denormals::Kept,
+            _ => Denormals::Unreliable,
+        }
+    }
+}
+
+/// Whether the kernel runs faster on a device that is asked to flush.
+pub fn prefers_flushing(kernel: &Kernel) -> bool {
+    // Flushing by hand takes a few instructions. Keeping by hand takes a test, a branch and a slow path.
+    const KEEPING_WEIGHT: i64 = 3;
+    let votes = kernel.body.live_insts().map(|inst| match inst.op {
+        Op::Float(Float::Arithmetic(_, mode) | Float::Compare(_, mode)) if mode.format == Format::F32 && mode.flush => {
+            1
+        }
+        Op::Float(Float::Arithmetic(_, mode)) if matches!(mode.format.scalar(), Format::F32 | Format::Bf16) => {
+            -KEEPING_WEIGHT
+        }
+        _ => 0,
+    });
+    let has = |feature| kernel.capabilities.has(feature);
+    has(Features::FLUSH32) && (!has(Features::DENORMALS32) || votes.sum::<i64>() > 0)
+}
+
+impl Lowering<'_, '_> {
+    pub(super) fn denormals(&self, format: Format) -> Denormals {
+        match format {
+            Format::F32 => self.denormals32,
+            Format::F64 if !self.has(Features::DENORMALS64) => Denormals::Unreliable,
+            _ => Denormals::Kept,
+        }
+    }
+
+    /// Whether the device has the mode's format, and treats denormals as the mode asks.
+    pub(super) fn matches(&self, mode: FloatMode) -> bool {
+        let wanted = if mode.flush { Denormals::Flushed } else { Denormals::Kept };
+        self.is_native(mode.format) && self.denormals(mode.format) == wanted
+    }
+
+    /// Whether the mode keeps denormals that the device may lose.
+    pub(super) fn loses_denormals(&self, mode: FloatMode) -> bool {
+        !mode.flush && self.denormals(mode.format) != Denormals::Kept
+    }
+
+    pub(super) fn never_denormal(&self, format: Format, x: Value) -> Value {
+        self.record.flushed.borrow_mut().entry((x, format)).or_insert(x);
+        x
+    }
+
+    pub(super) fn is_never_denormal(&self, format: Format, x: Value) -> bool {
+        self.record.flushed.borrow().contains_key(&(x, format))
+    }
+
+    /// `x`, as an operation of this mode sees it.
+    pub(super) fn flushed(&self, mode: FloatMode, x: Value) -> Value {
+        if !mode.flush || self.is_never_denormal(mode.format, x) {
+            return x;
+        }
+        let (b, layout) = (self.b, Layout::of(mode.format));
+        let flushed = b.select(layout.is_tiny(b, x), layout.sign(b, x), x);
+        self.record.flushed.borrow_mut().entry((flushed, mode.format)).or_insert(x);
+        flushed
+    }
+
+    /// `x`, as the operand of a native operation that stands for one of this mode.
+    pub(super) fn operand(&self, mode: FloatMode, x: Value) -> Value {
+        match mode.flush && self.matches(mode) && self.b.as_const(x).is_none() {
+            true => self.record.flushed.borrow().get(&(x, mode.format)).copied().unwrap_or(x),
+            false => self.flushed(mode, x),
+        }
+    }
+
+    pub(super) fn operands(&self, mode: FloatMode, args: &[Value]) -> Values {
+        args.iter().map(|&x| self.operand(mode, x)).collect()
+    }
+
+    /// The result of a native operation that stands for one of this mode.
+    pub(super) fn result(&self, mode: FloatMode, x: Value) -> Value {
+        if self.matches(mode) { x } else { self.flushed(mode, x) }
+    }
+}

@@ -1,0 +1,110 @@
+//! Operations that round nothing: comparisons, minima and maxima, clamps and changes of sign.
+
+use super::Lowering;
+use super::layout::Layout;
+use crate::{Arithmetic, Compare, Features, FloatCompare, FloatMode, Format, NativeFloat, Value};
+
+impl Lowering<'_, '_> {
+    pub(super) fn compare(&self, op: FloatCompare, mode: FloatMode, left: Value, right: Value) -> Value {
+        let (b, format, layout) = (self.b, mode.format, Layout::of(mode.format));
+        // Against a normal constant, a denormal and a zero compare alike.
+        let is_large = |x| b.as_const(x).is_some_and(|bits| bits & layout.infinity() != 0);
+        let indifferent = op == FloatCompare::Ordered || is_large(left) || is_large(right);
+        let [left, right] = [left, right].map(|x| match indifferent && !self.matches(mode) {
+            true => x,
+            false => self.operand(mode, x),
+        });
+        if self.is_native(format) && (indifferent || !self.loses_denormals(mode)) {
+            return self.native_compare(op, format, left, right);
+        }
+        if format == Format::Bf16 {
+            let [left, right] = [left, right].map(|x| self.widen(format, Format::F32, x));
+            return self.compare(op, FloatMode::nearest(Format::F32), left, right);
+        }
+        let ordered = b.not(b.or(layout.is_nan(b, left), layout.is_nan(b, right)));
+        let op = match op {
+            FloatCompare::Eq => Compare::Eq,
+            FloatCompare::Ne => Compare::Ne,
+            FloatCompare::Lt => Compare::LtS,
+            FloatCompare::Le => Compare::LeS,
+            FloatCompare::Ordered => return ordered,
+        };
+        let rank = |x| b.select(layout.is_negative(b, x), b.neg(layout.magnitude(b, x)), x);
+        b.and(ordered, b.compare(op, rank(left), rank(right)))
+    }
+
+    pub(super) fn is_nan(&self, format: Format, x: Value) -> Value {
+        match self.is_native(format) {
+            true => self.b.not(self.native_compare(FloatCompare::Ordered, format, x, x)),
+            false => Layout::of(format).is_nan(self.b, x),
+        }
+    }
+
+    pub(super) fn extremum(&self, op: Arithmetic, mode: FloatMode, x: Value, y: Value) -> Value {
+        let (b, format) = (self.b, mode.format);
+        let least = matches!(op, Arithmetic::Min | Arithmetic::MinNan);
+        let ignores_nan = matches!(op, Arithmetic::Min | Arithmetic::Max);
+        // A driver takes the minimum of a value and itself to be that value, flushed or not.
+        let native = self.has(Features::MIN_MAX) && self.is_native(format) && !self.loses_denormals(mode) && x != y;
+        let number = if native {
+            self.native(if least { NativeFloat::Min } else { NativeFloat::Max }, format, &self.operands(mode, &[x, y]))
+        } else {
+            let [mut x, mut y] = [x, y].map(|operand| self.flushed(mode, operand));
+            if ignores_nan {
+                x = b.select(self.is_nan(format, x), y, x);
+                y = b.select(self.is_nan(format, y), x, y);
+            }
+            // Floats are ordered as signed integers are, except that two negative ones are reversed.
+            let below = b.xor(b.lt_s(x, y), b.lt_s(b.and(x, y), 0));
+            if least { b.select(below, x, y) } else { b.select(below, y, x) }
+        };
+        if ignores_nan {
+            return number;
+        }
+        let ordered = self.compare(FloatCompare::Ordered, mode, x, y);
+        b.select(ordered, number, Layout::of(format).canonical_nan())
+    }
+
+    pub(super) fn saturate(&self, mode: FloatMode, x: Value) -> Value {
+        let (b, format, layout) = (self.b, mode.format, Layout::of(mode.format));
+        let result = if self.has(Features::MIN_MAX) && self.matches(mode) {
+            let positive = self.native(NativeFloat::Max, format, &[self.operand(mode, x), b.constant(format.ty(), 0)]);
+            self.native(NativeFloat::Min, format, &[positive, self.power_of_two(format, 0)])
+        } else {
+            let x = self.flushed(mode, x);
+            b.select(b.le_u(x, layout.infinity()), b.min_u(x, layout.one()), 0)
+        };
+        if format == Format::F32 {
+            self.record.fractions.borrow_mut().insert(result);
+        }
+        result
+    }
+
+    pub(super) fn relu(&self, mode: FloatMode, x: Value) -> Value {
+        let b = self.b;
+        let (format, nan) = match mode.format {
+            Format::Tf32 => (Format::F32, super::convert::TF32_NAN),
+            format => (format, Layout::of(format).canonical_nan()),
+        };
+        b.select(b.not(self.is_nan(format, x)), b.max_s(self.flushed(mode, x), 0), nan)
+    }
+
+    /// Takes `Neg` or `Abs`.
+    pub(super) fn change_sign(&self, op: Arithmetic, mode: FloatMode, x: Value) -> Value {
+        let (b, format) = (self.b, mode.format);
+        let sign = Layout::of(format).sign_bit();
+        let signs = if format.is_packed() { sign | sign << 16 } else { sign };
+        // The native forms cost nothing as modifiers of their user's operand, and so cannot be relied on to flush.
+        let changed = match op {
+            Arithmetic::Neg if self.matches(mode) => self.native(NativeFloat::Neg, format, &[self.operand(mode, x)]),
+            Arithmetic::Abs if self.matches(mode) => self.native(NativeFloat::Abs, format, &[self.operand(mode, x)]),
+            Arithmetic::Neg => b.xor(x, signs),
+            _ => b.and(x, !signs),
+        };
+        let unflushed = self.matches(mode) && self.operand(mode, x) != x;
+        if self.is_never_denormal(format, x) && !unflushed {
+            return self.never_denormal(format, changed);
+        }
+        self.flushed(mode, changed)
+    }
+}
