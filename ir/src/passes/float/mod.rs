@@ -18,6 +18,8 @@ mod order;
 mod probe;
 mod samples;
 mod soft;
+#[cfg(test)]
+mod tests;
 
 pub use contract::contract;
 pub use probe::probe;

@@ -1,0 +1,107 @@
+//! Contraction, the choice of denormal mode, the size of common paths, and the probe.
+
+use super::device::Device;
+use super::{NVIDIA, devices, function};
+use crate::passes::float::{contract, probe};
+use crate::{
+    Arithmetic, Arithmetic::*, Builder, Capabilities, Features, Float, FloatMode, Format, Module, Op, Space, Special,
+};
+use crate::{Type, Value};
+
+const KEEPING: Device = Device { features: NVIDIA, flush: false };
+const LOOSE: FloatMode = FloatMode { contract: true, ..FloatMode::nearest(Format::F32) };
+
+fn build(b: &Builder, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
+    b.op(Op::Float(Float::Arithmetic(op, mode)), args, mode.format.ty())
+}
+
+/// What `body` gives for a product whose last bits only a fused operation keeps, and an addend that cancels the rest.
+fn contracted(device: Device, body: impl FnOnce(&Builder, Value, Value) -> Value) -> f32 {
+    let function =
+        function(&[Type::B32; 2], Type::B32, |b, args| body(b, build(b, Mul, LOOSE, &[args[0]; 2]), args[1]));
+    let args = [4097f32, 16_785_408.0].map(|number| number.to_bits().into());
+    f32::from_bits(device.lower(device.transform(function, contract)).run(&args)[0] as u32)
+}
+
+#[test]
+fn a_product_is_fused_into_either_side_of_a_difference() {
+    assert_eq!(contracted(KEEPING, |b, product, z| build(b, Sub, LOOSE, &[product, z])), 1.0);
+    assert_eq!(contracted(KEEPING, |b, product, z| build(b, Sub, LOOSE, &[z, product])), -1.0);
+}
+
+#[test]
+fn nothing_is_fused_against_the_program_or_the_device() {
+    let strict = FloatMode::nearest(Format::F32);
+    assert_eq!(contracted(KEEPING, |b, product, z| build(b, Sub, strict, &[product, z])), 0.0);
+    let unfused = Device { features: NVIDIA - Features::FMA32, flush: false };
+    assert_eq!(contracted(unfused, |b, product, z| build(b, Sub, LOOSE, &[product, z])), 0.0);
+    let also_compared =
+        |b: &Builder, product, z| build(b, Min, strict, &[build(b, Sub, LOOSE, &[product, z]), product]);
+    assert_eq!(contracted(KEEPING, also_compared), 0.0);
+}
+
+#[test]
+fn the_mode_follows_most_operations() {
+    let flushes = |features, flushing: usize, keeping: usize| {
+        let function = function(&[Type::B32], Type::B32, |b, args| {
+            let mode = |index| FloatMode::nearest(Format::F32).with_flush(index < flushing);
+            (0..flushing + keeping).fold(args[0], |x, index| build(b, Add, mode(index), &[x, x]))
+        });
+        let mut flush = false;
+        Device { features, flush }.transform(function, |kernel| {
+            contract(kernel);
+            flush = kernel.flush_denormals32;
+        });
+        flush
+    };
+    assert!(flushes(NVIDIA, 20, 1));
+    assert!(!flushes(NVIDIA, 2, 1));
+    assert!(flushes(NVIDIA - Features::DENORMALS32, 0, 1));
+    assert!(!flushes(NVIDIA - Features::FLUSH32, 1, 0));
+}
+
+#[test]
+fn common_operations_are_one_instruction_on_a_capable_device() {
+    let formats = [(Format::F32, false), (Format::F32, true), (Format::F64, false), (Format::F16x2, false)];
+    for (format, flush) in formats {
+        for (op, count) in [(Add, 2), (Mul, 2), (Fma, 3), (Min, 2)] {
+            let mode = FloatMode::nearest(format).with_flush(flush);
+            let function = function(&vec![format.ty(); count], format.ty(), |b, args| build(b, op, mode, args));
+            let program = Device { features: NVIDIA, flush }.lower(function);
+            assert_eq!(program.function.live_insts().count(), 1, "{op:?} {mode:?}");
+        }
+    }
+}
+
+fn probed(device: Device) -> Features {
+    let mut capabilities = device.capabilities();
+    capabilities.features &= Features::FP16 | Features::FP64;
+    let mut run = |module: Module, offered: &Capabilities, threads: u32, words: &mut [u32]| {
+        let flush = offered.has(Features::FLUSH32);
+        let program = Device { flush, ..device }.load(module.functions.into_iter().next().unwrap());
+        for thread in 0..u64::from(threads) {
+            program.run_with(&[], |inst, args| {
+                let at = args.first().map_or(0, |address| *address as usize / 4);
+                Some(match inst.op {
+                    Op::Special(Special::FlatThreadId) => vec![thread],
+                    Op::Load(access) if access.space == Space::Param => vec![0],
+                    Op::Load(_) => vec![u64::from(words[at]) | u64::from(words[at + 1]) << 32],
+                    _ => {
+                        words[at..at + 2].copy_from_slice(&[args[1] as u32, (args[1] >> 32) as u32]);
+                        vec![]
+                    }
+                })
+            });
+        }
+        Ok::<(), ()>(())
+    };
+    assert_eq!(probe(&mut capabilities, &mut run), Ok(None));
+    capabilities.features
+}
+
+#[test]
+fn the_probe_finds_exactly_what_a_device_has() {
+    for device in [devices()[0], devices()[4], devices()[6]] {
+        assert_eq!(probed(device), device.features);
+    }
+}
