@@ -156,6 +156,8 @@ fn dialect(support: &Support) -> Dialect {
         (half | !v12.shader_float16) & single & (double | !support.core_features.shader_float64)
     };
     let independent = controls.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
+    // NVIDIA's driver honours the mode at widths for which it does not advertise it; the self-test makes sure.
+    let preserves = vk::Bool32::from(support.driver() == vk::DriverId::NVIDIA_PROPRIETARY);
     let rounds = every_width(
         controls.shader_rounding_mode_rte_float16,
         controls.shader_rounding_mode_rte_float32,
@@ -164,9 +166,9 @@ fn dialect(support: &Support) -> Dialect {
     flags([
         (Dialect::MAXIMAL_RECONVERGENCE, reconvergence.shader_maximal_reconvergence),
         (Dialect::FMA_INSTRUCTION, every_width(fma.float16, fma.float32, fma.float64)),
-        (Dialect::PRESERVE_DENORMALS16, controls.shader_denorm_preserve_float16),
-        (Dialect::PRESERVE_DENORMALS32, controls.shader_denorm_preserve_float32),
-        (Dialect::PRESERVE_DENORMALS64, controls.shader_denorm_preserve_float64),
+        (Dialect::PRESERVE_DENORMALS16, controls.shader_denorm_preserve_float16 | preserves),
+        (Dialect::PRESERVE_DENORMALS32, controls.shader_denorm_preserve_float32 | preserves),
+        (Dialect::PRESERVE_DENORMALS64, controls.shader_denorm_preserve_float64 | preserves),
         (Dialect::FLUSH_DENORMALS32, controls.shader_denorm_flush_to_zero_float32 & vk::Bool32::from(independent)),
         (Dialect::ROUND_TO_NEAREST, rounds),
     ])

@@ -49,7 +49,10 @@ impl<T> Deref for Guarded<T> {
 
 impl<T> Drop for Guarded<T> {
     fn drop(&mut self) {
-        _ = guarded(|| Ok::<_, Error>(self.0.take()).map(drop));
+        _ = guarded(|| {
+            self.0 = None;
+            Ok::<_, Error>(())
+        });
         std::mem::forget(self.0.take());
     }
 }

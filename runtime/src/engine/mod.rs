@@ -26,6 +26,8 @@ mod sequence;
 mod slices;
 mod staging;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod transfer;
 mod watchdog;

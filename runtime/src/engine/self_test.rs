@@ -45,7 +45,8 @@ fn examine(device: &'static Device) -> Result<Result<Capabilities, String>> {
             capabilities.features -= Features::SUBGROUP32;
         }
     }
-    Ok(Ok(capabilities))
+    let mut run = |probe, capabilities: &_, threads, words: &mut _| run(device, probe, capabilities, threads, words);
+    Ok(ir::passes::float::probe(&mut capabilities, &mut run)?.map_or(Ok(capabilities), Err))
 }
 
 /// A kernel whose one parameter points to words.

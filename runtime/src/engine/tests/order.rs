@@ -1,0 +1,264 @@
+//! Barriers, batches, held streams, split grids and faults.
+
+use std::ops::Range;
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use cuvee_ir::Implicit;
+use cuvee_runtime_hal as hal;
+
+use super::mock::{self, MAX_GROUPS, Mock};
+use super::{allocate, eventually, launch};
+use crate::Code;
+use crate::engine::adapter::choose;
+use crate::engine::{Access, DeviceKind, Event, Launch, MemoryKind, Pipeline, Recorder, Stream, StreamGroup};
+
+struct Rig {
+    mock: Mock,
+    group: StreamGroup,
+    pipeline: Pipeline,
+}
+
+/// A paused device.
+fn rig() -> Rig {
+    let (mock, device) = mock::open(None);
+    mock.pause(true);
+    Rig { mock, group: StreamGroup::new(device), pipeline: mock::pipeline(device, &[], 0) }
+}
+
+fn access(reads: Range<u64>, writes: Range<u64>) -> Access {
+    let mut access = Access::none();
+    access.read(reads);
+    access.write(writes);
+    access
+}
+
+fn start(stream: &Stream, launch: &Launch) {
+    // SAFETY: the mock runs no kernel.
+    unsafe { stream.launch(launch) }.unwrap();
+}
+
+impl Rig {
+    fn launch(&self, stream: &Stream, access: &Access) {
+        start(stream, &launch(&self.pipeline, [1; 3], &[], access));
+    }
+
+    fn finish(&self) -> [String; 2] {
+        self.mock.pause(false);
+        self.group.synchronize().unwrap();
+        [0, 1].map(|queue| self.mock.letters(queue))
+    }
+
+    /// A stream that shares the legacy stream's lane.
+    fn neighbour(&self, blocking: bool) -> Stream {
+        std::iter::repeat_with(|| self.group.create(blocking)).find(|stream| stream.timeline.lane.index == 0).unwrap()
+    }
+}
+
+#[test]
+fn a_barrier_stands_only_before_a_conflict() {
+    let rig = rig();
+    let accesses = [access(0..8, 8..16), access(0..8, 16..24), access(20..21, 24..32), access(0..8, 8..16)];
+    let later = [access(0..0, 4..5), Access::EVERYTHING, access(99..100, 0..0)];
+    accesses.iter().chain(&later).for_each(|access| rig.launch(rig.group.legacy(), access));
+    assert_eq!(rig.finish()[0], "DD|DD|D|D|D");
+}
+
+#[test]
+fn finished_work_needs_no_barrier() {
+    let rig = rig();
+    for _ in 0..2 {
+        rig.launch(rig.group.legacy(), &Access::EVERYTHING);
+        rig.finish();
+    }
+    assert_eq!(rig.finish()[0], "DD");
+}
+
+#[test]
+fn a_write_that_the_host_could_poll_follows_everything() {
+    let rig = rig();
+    let flag = allocate(rig.group.legacy().device(), MemoryKind::Pinned, 4);
+    for access in [access(0..0, 0..8), access(flag..flag + 4, 8..16), access(0..0, flag - 64..flag + 1)] {
+        rig.launch(rig.group.legacy(), &access);
+    }
+    assert_eq!(rig.finish()[0], "DD|D");
+}
+
+#[test]
+fn streams_of_one_lane_are_ordered_only_by_events() {
+    let rig = rig();
+    let (first, second, event) = (rig.neighbour(false), rig.neighbour(false), Event::new(false));
+    rig.launch(&first, &Access::EVERYTHING);
+    rig.launch(rig.group.legacy(), &Access::EVERYTHING);
+    first.record(&event).unwrap();
+    second.wait(&event).unwrap();
+    rig.launch(&second, &access(0..1, 0..0));
+    assert_eq!(rig.finish()[0], "DD|D");
+}
+
+#[test]
+fn blocking_streams_take_turns_with_the_legacy_stream() {
+    let rig = rig();
+    let (first, second) = (rig.neighbour(true), rig.neighbour(true));
+    for stream in [rig.group.legacy(), &first, &second, rig.group.legacy()] {
+        rig.launch(stream, &Access::EVERYTHING);
+    }
+    assert_eq!(rig.finish()[0], "D|DD|D");
+}
+
+#[test]
+fn another_lane_is_waited_for_on_the_device() {
+    let rig = rig();
+    let other = rig.group.create(true);
+    rig.launch(&other, &Access::EVERYTHING);
+    drop(other);
+    assert_eq!(rig.group.legacy().is_idle(), Ok(false));
+    rig.launch(rig.group.legacy(), &Access::EVERYTHING);
+    assert_eq!(rig.finish(), ["D", "D"]);
+    assert_eq!(rig.mock.0.lock().log[0][0].after, [(1, 1)]);
+}
+
+#[test]
+fn work_is_submitted_without_a_wait_and_in_batches() {
+    let rig = rig();
+    (0..3000).for_each(|_| rig.launch(rig.group.legacy(), &Access::none()));
+    eventually(|| rig.mock.letters(0).len() == 3000);
+    assert!(rig.mock.dispatches().iter().any(|batch| batch.len() > 1));
+}
+
+#[test]
+fn a_callback_holds_its_stream_and_its_followers_only() {
+    let rig = rig();
+    let (held, follower, free) = (rig.neighbour(false), rig.neighbour(false), rig.neighbour(false));
+    let ((release, released), (report, reports), event) = (channel(), channel(), Event::new(false));
+    let inner = free.clone();
+    let callback = move |outcome| {
+        report.send((outcome, inner.synchronize())).unwrap();
+        released.recv().unwrap()
+    };
+    rig.launch(&held, &Access::none());
+    held.callback(Box::new(callback)).unwrap();
+    rig.launch(&held, &Access::none());
+    held.record(&event).unwrap();
+    follower.wait(&event).unwrap();
+    rig.launch(&follower, &Access::none());
+    assert!(reports.try_recv().is_err(), "the callback ran before the launch had finished");
+
+    rig.mock.pause(false);
+    assert_eq!(reports.recv().unwrap(), (Ok(()), Err(Code::NotPermitted.into())));
+    rig.launch(&free, &Access::none());
+    free.synchronize().unwrap();
+    assert_eq!((rig.mock.letters(0).as_str(), event.is_finished(), follower.is_idle()), ("DD", Ok(false), Ok(false)));
+    release.send(()).unwrap();
+    assert_eq!(rig.finish()[0].replace('|', ""), "DDDD");
+    assert_eq!(event.is_finished(), Ok(true));
+}
+
+#[test]
+fn events_time_the_work_between_them() {
+    let rig = rig();
+    rig.mock.0.lock().time_per_block = Duration::from_millis(2);
+    let (stream, [start, end, untimed]) = (rig.group.legacy(), [true, true, false].map(Event::new));
+    assert_eq!(Event::elapsed_ms(&start, &end), Err(Code::InvalidHandle.into()));
+    rig.launch(stream, &access(0..0, 0..8));
+    stream.record(&start).unwrap();
+    rig.launch(stream, &access(0..0, 8..16));
+    [&end, &untimed].into_iter().for_each(|event| stream.record(event).unwrap());
+    assert_eq!(Event::elapsed_ms(&start, &end), Err(Code::NotReady.into()));
+    assert_eq!(rig.finish()[0], "DT|DT");
+    assert_eq!(Event::elapsed_ms(&start, &end), Ok(2.0));
+    assert_eq!(Event::elapsed_ms(&start, &untimed), Err(Code::InvalidHandle.into()));
+}
+
+#[test]
+fn a_grid_past_the_limit_is_split_without_barriers() {
+    let rig = rig();
+    let (stream, implicit) = (rig.group.legacy(), [Implicit::GridX, Implicit::BaseBlockX, Implicit::BaseBlockY]);
+    let pipeline = mock::pipeline(stream.device(), &implicit, 0);
+    let launch = launch(&pipeline, [MAX_GROUPS + 7, 2, 1], &[], const { &Access::EVERYTHING });
+    start(stream, &launch);
+    assert_eq!(rig.finish()[0], "DDDD");
+    let expected = [(1000, 0, 0), (7, 1000, 0), (1000, 0, 1), (7, 1000, 1)];
+    assert_eq!(rig.mock.dispatches().concat(), expected.map(|(size, x, y)| ([size, 1, 1], vec![1007, x, y])));
+    // SAFETY: the mock runs no kernel.
+    let outcome = unsafe { stream.launch(&Launch { cooperative: true, ..launch }) };
+    assert_eq!(outcome, Err(Code::CooperativeLaunchTooLarge.into()));
+}
+
+#[test]
+fn dispatches_take_turns_with_scratch_and_share_one_counter() {
+    let rig = rig();
+    let implicit = [Implicit::Scratch, Implicit::LaunchCounter];
+    let pipeline = mock::pipeline(rig.group.legacy().device(), &implicit, mock::MEMORY_BYTES / 4);
+    start(rig.group.legacy(), &launch(&pipeline, [5, 1, 1], &[], &Access::none()));
+    assert_eq!(rig.finish()[0], "F|D|D|D");
+    let dispatches = rig.mock.dispatches().concat();
+    assert_eq!(Vec::from_iter(dispatches.iter().map(|(groups, _)| groups[0])), [2, 2, 1]);
+    assert!(dispatches.iter().all(|(_, pointers)| *pointers == dispatches[0].1 && !pointers.contains(&0)));
+}
+
+#[test]
+fn under_a_watchdog_no_batch_exceeds_the_budget() {
+    let (mock, device) = mock::open(Some(Duration::from_millis(10)));
+    let (group, pipeline) = (StreamGroup::new(device), mock::pipeline(device, &[Implicit::BaseBlockX], 0));
+    let run = |launches, blocks, microseconds| {
+        mock.0.lock().log[0].iter_mut().for_each(hal::Batch::clear);
+        mock.0.lock().time_per_block = Duration::from_micros(microseconds);
+        (0..launches).for_each(|_| start(group.legacy(), &launch(&pipeline, [blocks, 1, 1], &[], &Access::none())));
+        group.synchronize().unwrap();
+        let blocks = |batch: &Vec<([u32; 3], _)>| batch.iter().map(|(groups, _)| groups[0]).sum::<u32>();
+        Vec::from_iter(mock.dispatches().iter().map(blocks).filter(|&blocks| blocks != 0))
+    };
+    // A block takes at least 25 us, so 400 fill the budget, and one launch more may join a batch.
+    let sliced = run(1, 1000, 25);
+    assert!(sliced[0] == 256 && sliced.iter().all(|&blocks| blocks <= 400) && sliced.iter().sum::<u32>() == 1000);
+    assert!(run(60, 20, 25).iter().all(|&blocks| blocks <= 420));
+    // One batch shows that the kernel has become slower, and the next launch is measured again.
+    run(1, 20, 2000);
+    assert!(run(1, 300, 25)[0] <= 256);
+}
+
+#[test]
+fn a_recording_is_one_command_and_follows_its_last_replay() {
+    let rig = rig();
+    let mut recorder = Recorder::new(rig.group.legacy().device());
+    (0..3).for_each(|_| recorder.launch(&launch(&rig.pipeline, [1; 3], &[], &Access::EVERYTHING)).unwrap());
+    let recording = recorder.finish().unwrap();
+    for stream in [rig.neighbour(false), rig.neighbour(false)] {
+        // SAFETY: the mock runs no kernel.
+        unsafe { stream.replay(&recording) }.unwrap();
+    }
+    drop(recording);
+    assert_eq!(rig.finish()[0], "R|R");
+}
+
+#[test]
+fn a_lost_device_ends_every_wait_with_an_error() {
+    let rig = rig();
+    let (stream, event, (report, reports)) = (rig.group.create(false), Event::new(true), channel());
+    rig.launch(&stream, &Access::none());
+    stream.callback(Box::new(move |outcome| report.send(outcome).unwrap())).unwrap();
+    stream.wait_until(Box::new(|| false)).unwrap();
+    stream.record(&event).unwrap();
+    rig.mock.0.lock().lost = true;
+    for outcome in [event.synchronize(), stream.synchronize(), rig.group.synchronize(), reports.recv().unwrap()] {
+        assert_eq!(outcome.unwrap_err().code, Code::LaunchFailed);
+    }
+}
+
+#[test]
+fn gpus_come_first_and_a_broken_one_hides_no_other() {
+    let names = |kinds: &[Option<DeviceKind>]| {
+        let broken = hal::Error::Unsupported("X lacks Y".into());
+        let adapter =
+            |kind: &Option<_>| Ok(Box::new(mock::Adapter(mock::description(kind.ok_or(broken.clone())?))) as _);
+        let chosen = choose(kinds.iter().map(adapter).collect())?;
+        Ok::<_, crate::Error>(Vec::from_iter(chosen.iter().map(|adapter| adapter.description().name.clone())))
+    };
+    let [software, integrated, discrete] =
+        [DeviceKind::Software, DeviceKind::Integrated, DeviceKind::Discrete].map(Some);
+    assert_eq!(names(&[software, None, integrated, discrete]).unwrap(), ["Discrete", "Integrated"]);
+    assert_eq!(names(&[None, software]).unwrap(), ["Software"]);
+    let error = names(&[None]).unwrap_err();
+    assert!(error.code == Code::NoDevice && error.to_string().contains("X lacks Y"));
+}
