@@ -3,6 +3,7 @@
 //! An entry is one file: a checksum, then the value. It appears by a rename, so readers never see part of one, and
 //! its modification time is its last use.
 
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -43,6 +44,12 @@ impl Key {
     }
 }
 
+impl fmt::Display for Key {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
 pub struct Cache {
     /// `None` when there is no folder that only this user can write to.
     folder: Option<PathBuf>,
@@ -76,7 +83,7 @@ impl Cache {
         file.read_to_end(&mut bytes).ok()?;
         let (checksum, payload) = bytes.split_first_chunk()?;
         if key.checksum(payload) != *checksum {
-            log::warn!("cache entry {} is damaged", key.0);
+            log::warn!("cache entry {key} is damaged");
             return None;
         }
         if metadata.modified().ok().and_then(|time| time.elapsed().ok()).is_some_and(|age| age > TIME_RESOLUTION) {
@@ -87,7 +94,7 @@ impl Cache {
 
     pub fn put<T: Serialize + ?Sized>(&self, key: Key, value: &T) {
         if let Err(error) = self.write(key, value) {
-            log::warn!("cache entry {} was not written: {error}", key.0);
+            log::warn!("cache entry {key} was not written: {error}");
         }
     }
 
@@ -103,7 +110,7 @@ impl Cache {
     }
 
     fn path(&self, key: Key) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(key.0.to_hex().as_str()))
+        Some(self.folder.as_ref()?.join(key.to_string()))
     }
 
     fn write<T: Serialize + ?Sized>(&self, key: Key, value: &T) -> io::Result<()> {

@@ -1,10 +1,40 @@
 //! The CUDA-like API that every face of cuvee calls.
+//!
+//! A [`Device`] has [`Context`]s. A context has [`Stream`]s, [`Event`]s, memory, and a [`Module`] for each [`Library`]
+//! that it uses. Handles are cheap to clone and can be shared between threads. Nothing is current to a thread: that
+//! is the business of a face. Pointers are `u64`s in the one address space that the host and all devices share.
+//!
+//! This layer holds CUDA's rules; [`engine`] below it moves the bytes and feeds the queues.
 
 pub mod cache;
+mod code;
+mod context;
+mod device;
 pub mod engine;
 mod error;
+mod event;
+mod graph;
+mod id;
+mod memory;
 mod os;
 mod settings;
+mod stream;
 
+pub use code::{BlockAdvice, Configuration, Function, FunctionAttribute, Kernel, Library, Linker, Module};
+pub use context::{Context, Limit};
+pub use cuvee_frontend_ptx::{ImageKind, image_length};
+pub use device::{Attribute, DRIVER_VERSION, Device, devices, uuid_text};
+pub use engine::{MemoryKind, Pattern, Wait};
 pub use error::{Code, Error, Result};
+pub use event::{Event, EventFlags};
+pub use graph::{
+    CaptureInfo, CaptureMode, Executable, Graph, GraphMemory, KernelCall, Mismatch, Node, Operation, UpdateFailure,
+    UserObject,
+};
+pub use id::Id;
+pub use memory::{
+    Advice, Allocation, Array, ArrayFlags, ArrayShape, Comparison, Fill, Format, Location, Memory, Place, Pool,
+    PoolProperties, PoolUsage, RangeAdvice, Transfer, Word, WordOperation, free, free_pinned, unregister,
+};
 pub use settings::{Settings, settings};
+pub use stream::{HostFunction, STREAM_PRIORITIES, Stream, StreamKind};

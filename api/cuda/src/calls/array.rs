@@ -1,0 +1,65 @@
+//! Arrays.
+
+use crate::abi::*;
+use crate::{current, handles};
+
+/// `CUDA_ARRAY_DESCRIPTOR`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Array2d {
+    size: [u64; 2],
+    format: u32,
+    channels: u32,
+}
+
+/// `CUDA_ARRAY3D_DESCRIPTOR`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Array3d {
+    size: [u64; 3],
+    format: u32,
+    channels: u32,
+    flags: u32,
+}
+
+pub fn format(number: u32) -> Result<Format> {
+    match Format::from_repr(number) {
+        Some(format) => Ok(format),
+        None if (0x50..=0xcb).contains(&number) => lacking("packed, compressed and video formats"),
+        None => invalid(),
+    }
+}
+
+impl Array3d {
+    pub fn get(self) -> Result<ArrayShape> {
+        let flags = ArrayFlags::from_bits(self.flags).or_invalid()?;
+        Ok(ArrayShape { size: self.size, format: format(self.format)?, channels: self.channels, flags })
+    }
+}
+
+pub fn cuArrayCreate_v2(
+    array: Out<Handle>,
+    In(Array2d { size: [width, height], format, channels }): In<Array2d>,
+) -> Status {
+    cuArray3DCreate_v2(array, In(Array3d { size: [width, height, 0], format, channels, flags: 0 }))
+}
+
+pub fn cuArray3DCreate_v2(array: Out<Handle>, In(description): In<Array3d>) -> Status {
+    array.set(Handle::of(&current::context()?.create_array(description.get()?)?))
+}
+
+pub fn cuArrayGetDescriptor_v2(description: Out<Array2d>, array: Array) -> Status {
+    let &ArrayShape { size: [width, height, depth], format, channels, .. } = array.shape();
+    require(depth == 0)?;
+    description.set(Array2d { size: [width, height], format: format as u32, channels })
+}
+
+pub fn cuArray3DGetDescriptor_v2(description: Out<Array3d>, array: Array) -> Status {
+    let &ArrayShape { size, format, channels, flags } = array.shape();
+    description.set(Array3d { size, format: format as u32, channels, flags: flags.bits() })
+}
+
+pub fn cuArrayDestroy(array: Array) -> Status {
+    handles::retire(array.id());
+    Ok(())
+}

@@ -1,0 +1,120 @@
+//! Hints on managed memory.
+
+use crate::abi::*;
+
+pub fn cuMemAdvise(pointer: u64, bytes: u64, advice: u32, device: i32) -> Status {
+    cuMemAdvise_v2(pointer, bytes, advice, MemoryLocation::of_ordinal(device))
+}
+
+pub fn cuMemAdvise_v2(pointer: u64, bytes: u64, advice: u32, location: MemoryLocation) -> Status {
+    let advice = match advice {
+        1 | 2 => Advice::ReadMostly(advice == 1),
+        3 => Advice::Prefer(Some(location.get()?)),
+        4 => Advice::Prefer(None),
+        5 | 6 => Advice::AccessedBy(location.get()?, advice == 5),
+        _ => return invalid(),
+    };
+    advice.give(pointer, bytes)
+}
+
+pub fn cuMemPrefetchAsync(pointer: u64, bytes: u64, device: i32, stream: Stream) -> Status {
+    cuMemPrefetchAsync_v2(pointer, bytes, MemoryLocation::of_ordinal(device), 0, stream)
+}
+
+pub fn cuMemPrefetchAsync_v2(pointer: u64, bytes: u64, location: MemoryLocation, flags: u32, stream: Stream) -> Status {
+    require(flags == 0)?;
+    stream.prefetch(pointer, bytes, location.get()?)
+}
+
+fn ranges(
+    pointers: Items<u64>,
+    sizes: Items<u64>,
+    count: usize,
+    flags: u64,
+) -> Result<impl Iterator<Item = (u64, u64)>> {
+    require(count != 0 && flags == 0)?;
+    Ok(pointers.take(count)?.iter().copied().zip(sizes.take(count)?.iter().copied()))
+}
+
+pub fn cuMemPrefetchBatchAsync(
+    pointers: Items<u64>,
+    sizes: Items<u64>,
+    count: usize,
+    locations: Items<MemoryLocation>,
+    firsts: Items<usize>,
+    location_count: usize,
+    flags: u64,
+    stream: Stream,
+) -> Status {
+    let locations = Runs::new(locations, firsts, location_count)?;
+    ranges(pointers, sizes, count, flags)?
+        .enumerate()
+        .try_for_each(|(index, (pointer, bytes))| stream.prefetch(pointer, bytes, locations.at(index)?.get()?))
+}
+
+/// Discarded memory has undefined contents, and the old ones will do.
+pub fn cuMemDiscardBatchAsync(
+    pointers: Items<u64>,
+    sizes: Items<u64>,
+    count: usize,
+    flags: u64,
+    _stream: Stream,
+) -> Status {
+    ranges(pointers, sizes, count, flags)?
+        .try_for_each(|(pointer, bytes)| Allocation::managed(pointer, bytes).map(drop))
+}
+
+pub fn cuMemDiscardAndPrefetchBatchAsync(
+    pointers: Items<u64>,
+    sizes: Items<u64>,
+    count: usize,
+    locations: Items<MemoryLocation>,
+    firsts: Items<usize>,
+    location_count: usize,
+    flags: u64,
+    stream: Stream,
+) -> Status {
+    cuMemPrefetchBatchAsync(pointers, sizes, count, locations, firsts, location_count, flags, stream)
+}
+
+/// Every stream and the host can always reach managed memory, which is all that attaching can ask for.
+pub fn cuStreamAttachMemAsync(_stream: Stream, pointer: u64, bytes: u64, attach_to: u32) -> Status {
+    require([1, 2, 4].contains(&attach_to))?;
+    let allocation = Allocation::managed(pointer, 1)?;
+    require(bytes == 0 || bytes <= allocation.bytes)
+}
+
+pub fn cuMemRangeGetAttribute(out: Out<i32>, out_bytes: usize, attribute: u32, pointer: u64, bytes: u64) -> Status {
+    const ACCESSED_BY: u32 = 3;
+    let advice = RangeAdvice::of(pointer, bytes)?;
+    if attribute == ACCESSED_BY {
+        require(out_bytes != 0 && out_bytes.is_multiple_of(4))?;
+        let id = |index| MemoryLocation::of(advice.accessed_by.get(index).copied()).id;
+        return out.set_each((0..out_bytes / 4).map(id));
+    }
+    require(out_bytes == 4)?;
+    let (preferred, prefetched) = (MemoryLocation::of(advice.preferred), MemoryLocation::of(advice.last_prefetch));
+    out.set(match attribute {
+        1 => advice.read_mostly.into(),
+        2 | 6 => preferred.id,
+        5 => preferred.kind as i32,
+        4 | 8 => prefetched.id,
+        7 => prefetched.kind as i32,
+        _ => return invalid(),
+    })
+}
+
+pub fn cuMemRangeGetAttributes(
+    outs: Items<Option<Out<i32>>>,
+    out_sizes: Items<usize>,
+    attributes: Items<u32>,
+    count: usize,
+    pointer: u64,
+    bytes: u64,
+) -> Status {
+    require(count != 0)?;
+    let (outs, out_sizes, attributes) = (outs.take(count)?, out_sizes.take(count)?, attributes.take(count)?);
+    (0..count).try_for_each(|index| {
+        cuMemRangeGetAttribute(outs[index].or_invalid()?, out_sizes[index], attributes[index], pointer, bytes)
+    })
+}

@@ -1,0 +1,116 @@
+//! Modules and libraries.
+
+use super::link::{JitOptions, images_at};
+use crate::abi::*;
+use crate::{current, handles};
+
+/// Marks a module that was loaded as one, not through a library that the program holds.
+#[derive(Default)]
+struct OwnsLibrary(bool);
+
+fn load_module(out: Out<Handle>, load: impl FnOnce() -> Result<Library>) -> Status {
+    let context = current::context()?;
+    let module = load()?.module(&context)?;
+    handles::with_attachment(module.id(), |OwnsLibrary(owns)| *owns = true);
+    out.set(Handle::of(&module))
+}
+
+pub fn cuModuleLoad(module: Out<Handle>, path: Text) -> Status {
+    load_module(module, || Library::load(&[&path.read_file()?]))
+}
+
+pub fn cuModuleLoadData(module: Out<Handle>, image: Items<u8>) -> Status {
+    load_module(module, || Library::load(&images_at(image)?))
+}
+
+pub fn cuModuleLoadFatBinary(module: Out<Handle>, image: Items<u8>) -> Status {
+    cuModuleLoadData(module, image)
+}
+
+pub fn cuModuleLoadDataEx(
+    module: Out<Handle>,
+    image: Items<u8>,
+    count: u32,
+    keys: Items<u32>,
+    values: Option<Out<u64>>,
+) -> Status {
+    JitOptions::new(count, keys, values)?.report(|| cuModuleLoadData(module, image))
+}
+
+pub fn cuModuleUnload(module: Module) -> Status {
+    Code::NotPermitted.unless(handles::with_attachment(module.id(), |OwnsLibrary(owns)| *owns))?;
+    cuLibraryUnload(module.library().clone())
+}
+
+pub fn cuModuleGetFunction(function: Out<Handle>, module: Module, name: Text) -> Status {
+    function.set(Handle::of(&module.function(name.symbol()?)?))
+}
+
+pub fn cuModuleGetFunctionCount(count: Out<u32>, module: Module) -> Status {
+    count.set(module.functions().len() as u32)
+}
+
+pub fn cuModuleEnumerateFunctions(functions: Out<Handle>, count: u32, module: Module) -> Status {
+    functions.set_each(module.functions().take(count as usize).map(|function| Handle::of(&function)))
+}
+
+fn set_variable(pointer: Option<Out<u64>>, bytes: Option<Out<u64>>, variable: (u64, u64)) -> Status {
+    require(pointer.is_some() || bytes.is_some())?;
+    Out::set_optional(pointer, variable.0)?;
+    Out::set_optional(bytes, variable.1)
+}
+
+pub fn cuModuleGetGlobal_v2(pointer: Option<Out<u64>>, bytes: Option<Out<u64>>, module: Module, name: Text) -> Status {
+    set_variable(pointer, bytes, module.variable(name.symbol()?)?)
+}
+
+/// Library options only permit savings, so they are not read.
+pub fn cuLibraryLoadData(
+    library: Out<Handle>,
+    image: Items<u8>,
+    keys: Items<u32>,
+    values: Option<Out<u64>>,
+    count: u32,
+) -> Status {
+    JitOptions::new(count, keys, values)?.report(|| library.set(Handle::of(&Library::load(&images_at(image)?)?)))
+}
+
+pub fn cuLibraryLoadFromFile(
+    library: Out<Handle>,
+    path: Text,
+    keys: Items<u32>,
+    values: Option<Out<u64>>,
+    count: u32,
+) -> Status {
+    JitOptions::new(count, keys, values)?.report(|| library.set(Handle::of(&Library::load(&[&path.read_file()?])?)))
+}
+
+pub fn cuLibraryUnload(library: Library) -> Status {
+    library.unload().iter().for_each(|module| handles::retire(module.id()));
+    handles::retire(library.id());
+    Ok(())
+}
+
+pub fn cuLibraryGetKernel(kernel: Out<Handle>, library: Library, name: Text) -> Status {
+    kernel.set(Handle::of(&library.kernel(name.symbol()?)?))
+}
+
+pub fn cuLibraryGetKernelCount(count: Out<u32>, library: Library) -> Status {
+    count.set(library.kernels().len() as u32)
+}
+
+pub fn cuLibraryEnumerateKernels(kernels: Out<Handle>, count: u32, library: Library) -> Status {
+    kernels.set_each(library.kernels().take(count as usize).map(|kernel| Handle::of(&kernel)))
+}
+
+pub fn cuLibraryGetModule(module: Out<Handle>, library: Library) -> Status {
+    module.set(Handle::of(&library.module(&current::context()?)?))
+}
+
+pub fn cuLibraryGetGlobal(pointer: Option<Out<u64>>, bytes: Option<Out<u64>>, library: Library, name: Text) -> Status {
+    cuModuleGetGlobal_v2(pointer, bytes, library.module(&current::context()?)?, name)
+}
+
+pub fn cuLibraryGetManaged(pointer: Option<Out<u64>>, bytes: Option<Out<u64>>, library: Library, name: Text) -> Status {
+    set_variable(pointer, bytes, library.managed_variable(name.symbol()?, current::device_or_first()?)?)
+}

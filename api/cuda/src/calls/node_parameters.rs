@@ -1,0 +1,367 @@
+//! The C structures that describe what a node does.
+
+use std::any::Any;
+
+use super::copy::Copy3d;
+use super::function::function_handle;
+use super::launch::{Arguments, Shape};
+use super::pool::{AccessDescription, PoolDescription};
+use super::words::{self, WordDescription};
+use crate::abi::*;
+use crate::{current, handles};
+
+/// Describes operations of one kind.
+pub trait Describes: Copy {
+    fn operation(self) -> Result<Operation>;
+
+    /// `None` if `operation`, which is that of `node`, is of another kind.
+    fn describe(operation: &Operation, node: &Node) -> Option<Self>;
+}
+
+/// The first form of `CUDA_KERNEL_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct OldKernelNode {
+    function: Handle,
+    shape: Shape,
+    arguments: Arguments,
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KernelNode {
+    old: OldKernelNode,
+    kernel: Handle,
+    context: Handle,
+}
+
+/// A node's parameters as they are lent to the program. Programs keep and edit the array of pointers across changes to
+/// the node, so it is refreshed in place.
+#[derive(Default)]
+struct LentParameters {
+    bytes: Vec<u128>,
+    pointers: Vec<u64>,
+}
+
+impl LentParameters {
+    fn refresh(&mut self, call: &KernelCall) -> Items<Items<u8>> {
+        self.bytes.clear();
+        self.bytes.extend(
+            call.parameters
+                .chunks(16)
+                .map(|chunk| u128::from_ne_bytes(std::array::from_fn(|index| chunk.get(index).copied().unwrap_or(0)))),
+        );
+        let base = self.bytes.as_ptr() as u64;
+        self.pointers.clear();
+        self.pointers
+            .extend(call.function.kernel().parameters().iter().map(|parameter| base + u64::from(parameter.offset)));
+        Items::lend(&self.pointers).cast()
+    }
+}
+
+/// Brings what was lent of a node's parameters up to date, after a change.
+pub fn refresh_lent_parameters(node: &Node) -> Status {
+    if let Operation::Kernel(call) = node.operation()? {
+        handles::with_attachment(node.id(), |lent: &mut LentParameters| {
+            (!lent.pointers.is_empty()).then(|| lent.refresh(&call))
+        });
+    }
+    Ok(())
+}
+
+impl Describes for OldKernelNode {
+    fn operation(self) -> Result<Operation> {
+        KernelNode { old: self, kernel: Handle::NULL, context: Handle::NULL }.operation()
+    }
+
+    fn describe(operation: &Operation, node: &Node) -> Option<Self> {
+        let Operation::Kernel(call) = operation else { return None };
+        let Configuration { grid, block, dynamic_shared_bytes, .. } = call.configuration;
+        let each = handles::with_attachment(node.id(), |lent: &mut LentParameters| lent.refresh(call));
+        let (shape, arguments) =
+            (Shape { grid, block, dynamic_shared_bytes }, Arguments { each, extra: Items::default() });
+        Some(Self { function: function_handle(&call.function), shape, arguments })
+    }
+}
+
+impl Describes for KernelNode {
+    fn operation(self) -> Result<Operation> {
+        let handle = if self.old.function == Handle::NULL { self.kernel } else { self.old.function };
+        require(handle != Handle::NULL)?;
+        let function = handle.any_function()?.in_context(self.context)?;
+        let parameters = self.old.arguments.gather(function.kernel())?[..].into();
+        Ok(Operation::Kernel(KernelCall { function, configuration: self.old.shape.configuration(false), parameters }))
+    }
+
+    fn describe(operation: &Operation, node: &Node) -> Option<Self> {
+        let Operation::Kernel(KernelCall { function, .. }) = operation else { return None };
+        let (kernel, context) = (Handle::of(function.kernel()), current::handle_of(function.context()));
+        Some(Self { old: OldKernelNode::describe(operation, node)?, kernel, context })
+    }
+}
+
+impl Describes for Copy3d {
+    fn operation(self) -> Result<Operation> {
+        self.get().map(Operation::Copy)
+    }
+
+    fn describe(operation: &Operation, _node: &Node) -> Option<Self> {
+        if let Operation::Copy(transfer) = operation { Some(Self::of(transfer)) } else { None }
+    }
+}
+
+/// `CUDA_MEMSET_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FillNode {
+    pointer: u64,
+    pitch: u64,
+    value: u32,
+    element_bytes: u32,
+    width: u64,
+    rows: u64,
+}
+
+impl Describes for FillNode {
+    fn operation(self) -> Result<Operation> {
+        let pattern = match self.element_bytes {
+            1 => Pattern::U8(self.value as u8),
+            2 => Pattern::U16(self.value as u16),
+            4 => Pattern::U32(self.value),
+            _ => return invalid(),
+        };
+        Ok(Operation::Fill(Fill {
+            pointer: self.pointer,
+            pattern,
+            width: self.width,
+            rows: self.rows,
+            pitch: self.pitch,
+        }))
+    }
+
+    fn describe(operation: &Operation, _node: &Node) -> Option<Self> {
+        let &Operation::Fill(fill @ Fill { pointer, width, rows, pitch, .. }) = operation else { return None };
+        let (value, element_bytes) = fill.element();
+        Some(Self { pointer, pitch, value, element_bytes: element_bytes as u32, width, rows })
+    }
+}
+
+impl Describes for HostCall {
+    fn operation(self) -> Result<Operation> {
+        self.get().map(Operation::Host)
+    }
+
+    fn describe(operation: &Operation, _node: &Node) -> Option<Self> {
+        let Operation::Host(function) = operation else { return None };
+        (&**function as &dyn Any).downcast_ref().copied()
+    }
+}
+
+/// The nodes that one handle describes: the operation, and how the object gets a handle.
+macro_rules! by_handle {
+    ($($name:ident: $kind:ident, |$object:ident, $node:pat_param| $handle:expr;)*) => {
+        $(#[derive(Clone, Copy)]
+        #[repr(transparent)]
+        pub struct $name(pub Handle);
+
+        impl Describes for $name {
+            fn operation(self) -> Result<Operation> {
+                self.0.get().map(Operation::$kind).or_else(|_| invalid())
+            }
+
+            fn describe(operation: &Operation, $node: &Node) -> Option<Self> {
+                if let Operation::$kind($object) = operation { Some(Self($handle)) } else { None }
+            }
+        })*
+    };
+}
+
+by_handle! {
+    ChildNode: Child, |graph, node| Handle::owned_by(graph, Some(node.id()));
+    WaitNode: Wait, |event, _| Handle::naming(event.id());
+    RecordNode: Record, |event, _| Handle::naming(event.id());
+}
+
+/// `CUDA_MEM_ALLOC_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct AllocateNode {
+    pool: PoolDescription,
+    access: Items<AccessDescription>,
+    access_count: usize,
+    bytes: u64,
+    pointer: u64,
+}
+
+impl Describes for AllocateNode {
+    fn operation(self) -> Result<Operation> {
+        GraphMemory::new(self.pool.get()?, self.bytes, current::device_or_first()?).map(Operation::Allocate)
+    }
+
+    fn describe(operation: &Operation, _node: &Node) -> Option<Self> {
+        let Operation::Allocate(memory) = operation else { return None };
+        let pool = PoolDescription::of(memory.properties());
+        Some(Self { pool, access: Items::default(), access_count: 0, bytes: memory.bytes(), pointer: memory.pointer() })
+    }
+}
+
+impl AllocateNode {
+    /// Tells the program where the memory of the node that it has just added is.
+    pub fn report_pointer(out: Out<Self>, node: &Node) -> Status {
+        out.set(Self { pointer: Self::describe(&node.operation()?, node).or_invalid()?.pointer, ..out.get() })
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct FreeNode(pub u64);
+
+impl Describes for FreeNode {
+    fn operation(self) -> Result<Operation> {
+        GraphMemory::at(self.0).map(Operation::Free).or_invalid()
+    }
+
+    fn describe(operation: &Operation, _node: &Node) -> Option<Self> {
+        if let Operation::Free(memory) = operation { Some(Self(memory.pointer())) } else { None }
+    }
+}
+
+/// `CUDA_BATCH_MEM_OP_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct WordsNode {
+    context: Handle,
+    count: u32,
+    descriptions: Items<WordDescription>,
+    flags: u32,
+}
+
+impl Describes for WordsNode {
+    fn operation(self) -> Result<Operation> {
+        Ok(Operation::Words(words::operations(self.descriptions, self.count, self.flags)?.into()))
+    }
+
+    fn describe(operation: &Operation, node: &Node) -> Option<Self> {
+        let Operation::Words(operations) = operation else { return None };
+        handles::with_attachment(node.id(), |lent: &mut Vec<WordDescription>| {
+            lent.clear();
+            lent.extend(operations.iter().map(WordDescription::of));
+            Some(Self {
+                context: current::handle(),
+                count: lent.len() as u32,
+                descriptions: Items::lend(lent),
+                flags: 0,
+            })
+        })
+    }
+}
+
+/// `CUDA_MEMCPY_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct CopyNode {
+    flags: u64,
+    context: Handle,
+    copy: Copy3d,
+}
+
+impl Describes for CopyNode {
+    fn operation(self) -> Result<Operation> {
+        self.copy.operation()
+    }
+
+    fn describe(operation: &Operation, node: &Node) -> Option<Self> {
+        Some(Self { flags: 0, context: current::handle(), copy: Copy3d::describe(operation, node)? })
+    }
+}
+
+/// `CUgraphNodeParams`: a kind, and one of the other structures.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct AnyNode {
+    pub kind: u32,
+    reserved: [u32; 3],
+    body: [u64; 30],
+}
+
+impl AnyNode {
+    pub const CHILD: u32 = 4;
+    const EMPTY: u32 = 5;
+    pub const ALLOCATE: u32 = 10;
+
+    pub fn body<T>(out: Out<Self>) -> Out<T> {
+        out.cast::<u8>().at(std::mem::offset_of!(Self, body)).cast()
+    }
+
+    fn with_body<T: Copy>(kind: u32, body: T) -> Self {
+        const { assert!(size_of::<T>() <= size_of::<[u64; 30]>()) };
+        let mut node = Self { kind, reserved: [0; 3], body: [0; 30] };
+        // SAFETY: it fits, as was just checked.
+        unsafe { node.body.as_mut_ptr().cast::<T>().write_unaligned(body) };
+        node
+    }
+}
+
+macro_rules! kinds {
+    ($($number:literal: $kind:ident, $body:ty;)*) => {
+        pub fn kind_of(operation: &Operation) -> u32 {
+            match operation {
+                $(Operation::$kind(_) => $number,)*
+                Operation::Empty => AnyNode::EMPTY,
+            }
+        }
+
+        impl Describes for AnyNode {
+            fn operation(self) -> Result<Operation> {
+                match self.kind {
+                    $($number => Items::lend(&self.body).cast::<$body>().first().or_invalid()?.operation(),)*
+                    Self::EMPTY => Ok(Operation::Empty),
+                    8 | 9 | 13 => lacking("conditional nodes and external semaphores"),
+                    _ => invalid(),
+                }
+            }
+
+            fn describe(operation: &Operation, node: &Node) -> Option<Self> {
+                Some(match operation {
+                    $(Operation::$kind(_) => Self::with_body($number, <$body>::describe(operation, node)?),)*
+                    Operation::Empty => Self::with_body(Self::EMPTY, ()),
+                })
+            }
+        }
+    };
+}
+
+kinds! {
+    0: Kernel, KernelNode;
+    1: Copy, CopyNode;
+    2: Fill, FillNode;
+    3: Host, HostCall;
+    4: Child, ChildNode;
+    6: Wait, WaitNode;
+    7: Record, RecordNode;
+    10: Allocate, AllocateNode;
+    11: Free, FreeNode;
+    12: Words, WordsNode;
+}
+
+/// A description says nothing of whether a kernel is cooperative, so that carries over from what it replaces.
+pub fn replacing(old: &Operation, description: impl Describes) -> Result<Operation> {
+    let mut new = description.operation()?;
+    if let (Operation::Kernel(old), Operation::Kernel(new)) = (old, &mut new) {
+        new.configuration.cooperative = old.configuration.cooperative;
+    }
+    Ok(new)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn structures_have_the_sizes_that_c_gives_them() {
+        assert_eq!([size_of::<OldKernelNode>(), size_of::<KernelNode>(), size_of::<FillNode>()], [56, 72, 40]);
+        assert_eq!([size_of::<Copy3d>(), size_of::<AllocateNode>(), size_of::<AnyNode>()], [200, 120, 256]);
+        assert_eq!([size_of::<WordsNode>(), size_of::<WordDescription>()], [32, 48]);
+    }
+}

@@ -1,0 +1,132 @@
+//! Streams.
+
+use rustc_hash::FxHashMap;
+
+pub use super::launch::AttributeValue;
+use crate::abi::*;
+use crate::{current, handles};
+
+const NON_BLOCKING: u32 = 1;
+
+pub fn cuStreamCreate(stream: Out<Handle>, flags: u32) -> Status {
+    cuStreamCreateWithPriority(stream, flags, 0)
+}
+
+pub fn cuStreamCreateWithPriority(stream: Out<Handle>, flags: u32, priority: i32) -> Status {
+    let context = current::context()?;
+    require(flags <= NON_BLOCKING)?;
+    stream.set(Handle::of(&context.create_stream(flags != NON_BLOCKING, priority)?))
+}
+
+pub fn cuStreamDestroy_v2(stream: Handle) -> Status {
+    let stream = stream.get::<Stream>()?;
+    stream.abandon_capture();
+    handles::retire(stream.id());
+    Ok(())
+}
+
+pub fn cuStreamGetPriority(stream: Stream, priority: Out<i32>) -> Status {
+    priority.set(stream.priority())
+}
+
+pub fn cuStreamGetFlags(stream: Stream, flags: Out<u32>) -> Status {
+    flags.set((stream.kind() == StreamKind::NonBlocking).into())
+}
+
+pub fn cuStreamGetId(stream: Stream, id: Out<u64>) -> Status {
+    id.set(stream.id().0)
+}
+
+pub fn cuStreamGetDevice(stream: Stream, device: Out<i32>) -> Status {
+    device.set(stream.context().device().ordinal() as i32)
+}
+
+pub fn cuStreamGetCtx(stream: Stream, context: Out<Handle>) -> Status {
+    context.set(current::handle_of(stream.context()))
+}
+
+pub fn cuStreamGetCtx_v2(stream: Stream, context: Option<Out<Handle>>, green: Option<Out<Handle>>) -> Status {
+    Out::set_optional(context, current::handle_of(stream.context()))?;
+    Out::set_optional(green, Handle::NULL)
+}
+
+/// No stream belongs to a green context, as none can be made.
+pub fn cuStreamGetGreenCtx(_stream: Stream, green: Out<Handle>) -> Status {
+    green.set(Handle::NULL)
+}
+
+pub fn cuStreamQuery(stream: Stream) -> Status {
+    Code::NotReady.unless(stream.is_idle()?)
+}
+
+pub fn cuStreamSynchronize(stream: Stream) -> Status {
+    stream.synchronize()
+}
+
+pub fn cuStreamWaitEvent(stream: Stream, event: Event, flags: u32) -> Status {
+    match flags {
+        0 => stream.wait(&event),
+        1 => stream.capture_wait(&event),
+        _ => invalid(),
+    }
+}
+
+pub fn cuStreamAddCallback(handle: Handle, callback: Option<StreamCallback>, data: u64, flags: u32) -> Status {
+    let (stream, callback) = (handle.stream()?, callback.or_invalid()?);
+    require(flags == 0)?;
+    // SAFETY: the program gave the callback to be called so.
+    stream
+        .notify(move |status| unsafe { callback(handle, status.map_or_else(|error| error.code as u32, |()| 0), data) })
+}
+
+pub fn cuLaunchHostFunc(stream: Stream, function: Option<HostCallback>, data: u64) -> Status {
+    stream.call(HostCall { function, data }.get()?)
+}
+
+pub fn cuLaunchHostFunc_v2(stream: Stream, function: Option<HostCallback>, data: u64, spin_hint: u32) -> Status {
+    require(spin_hint <= 1)?;
+    cuLaunchHostFunc(stream, function, data)
+}
+
+/// The launch attributes of a stream or a node that are only hints. They are kept, and change nothing.
+#[derive(Clone, Default)]
+pub struct Hints(FxHashMap<u32, AttributeValue>);
+
+impl Hints {
+    pub fn get(owner: Id, attribute: u32) -> Option<AttributeValue> {
+        handles::with_attachment(owner, |Hints(hints)| hints.get(&attribute).copied())
+    }
+
+    pub fn set(owner: Id, attribute: u32, value: AttributeValue) -> Status {
+        value.check(attribute)?;
+        handles::with_attachment(owner, |Hints(hints)| hints.insert(attribute, value));
+        Ok(())
+    }
+
+    pub fn copy(to: Id, from: Id) {
+        let hints = handles::with_attachment(from, |hints: &mut Hints| hints.clone());
+        handles::with_attachment(to, |own| *own = hints);
+    }
+}
+
+fn check_attribute(attribute: u32) -> Status {
+    use AttributeValue as A;
+    require(
+        [A::ACCESS_WINDOW, A::SYNCHRONIZATION, A::PRIORITY, A::SYNC_DOMAIN_MAP, A::SYNC_DOMAIN].contains(&attribute),
+    )
+}
+
+pub fn cuStreamGetAttribute(stream: Stream, attribute: u32, value: Out<AttributeValue>) -> Status {
+    check_attribute(attribute)?;
+    let unset = if attribute == AttributeValue::PRIORITY { stream.priority() } else { 0 };
+    value.set(Hints::get(stream.id(), attribute).unwrap_or(AttributeValue::of_number(unset)))
+}
+
+pub fn cuStreamSetAttribute(stream: Stream, attribute: u32, In(value): In<AttributeValue>) -> Status {
+    check_attribute(attribute)?;
+    Hints::set(stream.id(), attribute, value)
+}
+
+pub fn cuStreamCopyAttributes(to: Stream, from: Stream) -> Status {
+    require(to.context() == from.context()).map(|()| Hints::copy(to.id(), from.id()))
+}

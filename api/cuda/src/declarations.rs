@@ -1,0 +1,35 @@
+//! The exports, and their table, as `build.rs` generates them from `functions.txt`.
+
+#![allow(non_snake_case, unused_imports, unused_unsafe, clippy::undocumented_unsafe_blocks, clippy::redundant_closure)]
+
+include!(concat!(env!("OUT_DIR"), "/exports.rs"));
+
+/// The address of code or of constant data.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Address(pub *const ());
+
+// SAFETY: nothing is written through it.
+unsafe impl Sync for Address {}
+
+pub struct Declaration {
+    pub name: &'static str,
+    /// The newest first.
+    pub forms: &'static [Form],
+}
+
+pub struct Form {
+    pub since: i32,
+    pub legacy: Address,
+    /// The same as `legacy` for a function that takes no stream.
+    pub per_thread: Address,
+    #[cfg(test)]
+    implemented: bool,
+}
+
+pub fn find(name: &str) -> Option<&'static Declaration> {
+    DECLARATIONS.iter().find(|declaration| declaration.name == name)
+}
+
+#[cfg(test)]
+mod tests;

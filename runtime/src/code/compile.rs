@@ -1,0 +1,92 @@
+//! Builds the pipeline of one variant of a kernel, through the disk cache.
+
+use std::fs;
+use std::path::Path;
+use std::time::Instant;
+
+use cuvee_ir::{Interface, Variant};
+use serde::{Deserialize, Serialize};
+
+use crate::cache::Cache;
+use crate::engine::{self, Pipeline};
+use crate::{Code, Error, Kernel, Result, settings};
+
+#[derive(Serialize, Deserialize)]
+struct Compiled {
+    interface: Interface,
+    #[serde(with = "serde_bytes")]
+    code: Vec<u8>,
+    #[serde(with = "serde_bytes")]
+    driver_cache: Vec<u8>,
+}
+
+pub(super) fn pipeline(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> Result<Pipeline> {
+    let start = Instant::now();
+    let description = device.description();
+    let inputs = (variant, device.capabilities(), description.backend, &description.driver_identity);
+    let key = kernel.cache_key("pipeline", &inputs);
+    let build = |compiled: &Compiled| {
+        let built = device.pipeline(&compiled.code, &compiled.interface, &compiled.driver_cache);
+        built.map_err(|error| naming(kernel, error))
+    };
+
+    if let Some(compiled) = settings().dump_dir.is_none().then(|| Cache::global().get(key)).flatten() {
+        let pipeline = build(&compiled)?;
+        log::info!(
+            "loaded {:?} for blocks of {:?} from the cache in {:.1?}",
+            kernel.name(),
+            variant.block,
+            start.elapsed()
+        );
+        return Ok(pipeline);
+    }
+    let mut compiled = compile(kernel, device, variant)?;
+    let translation = start.elapsed();
+    let pipeline = build(&compiled)?;
+    log::info!(
+        "compiled {:?} for blocks of {:?} in {translation:.1?}, and the driver in {:.1?}; emulated: {:?}",
+        kernel.name(),
+        variant.block,
+        start.elapsed() - translation,
+        compiled.interface.emulations
+    );
+    compiled.driver_cache = pipeline.cache().unwrap_or_default();
+    Cache::global().put(key, &compiled);
+    Ok(pipeline)
+}
+
+fn compile(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> Result<Compiled> {
+    let dump = |extension: &str, contents: &dyn Fn() -> Vec<u8>| {
+        if let Some(folder) = &settings().dump_dir {
+            dump(folder, &format!("{}.{extension}", file_stem(kernel, variant)), &contents());
+        }
+    };
+    let module = kernel.translate()?;
+    dump("ir", &|| module.to_string().into());
+    let lowered = cuvee_ir::lower(module, variant, device.capabilities()).map_err(|error| kernel.refusal(&error))?;
+    dump("lowered.ir", &|| lowered.body.to_string().into());
+    let code = device.compile(&lowered).map_err(|error| kernel.refusal(&error))?;
+    dump("spv", &|| code.clone());
+    Ok(Compiled { interface: lowered.interface, code, driver_cache: Vec::new() })
+}
+
+fn naming(kernel: &Kernel, error: Error) -> Error {
+    match error.code {
+        Code::OutOfMemory => error,
+        code => code.because(format_args!("kernel {}: {error}", kernel.declaration().name)),
+    }
+}
+
+/// Mangled names outgrow what file systems allow, so a hash tells the shortened ones apart.
+fn file_stem(kernel: &Kernel, variant: &Variant) -> String {
+    let safe = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
+    let name: String = kernel.declaration().name.chars().map(safe).take(120).collect();
+    let [x, y, z] = variant.block;
+    format!("{name}-{x}x{y}x{z}-{:.8}", kernel.cache_key("dump", variant).to_string())
+}
+
+fn dump(folder: &Path, name: &str, contents: &[u8]) {
+    if let Err(error) = fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(name), contents)) {
+        log::error!("CUVEE_DUMP: cannot write {name} in {}: {error}", folder.display());
+    }
+}

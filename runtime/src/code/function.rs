@@ -1,0 +1,222 @@
+//! A kernel in a context: its attributes, and what a launch of it must satisfy.
+
+use std::sync::atomic::{AtomicI32, Ordering};
+
+use cuvee_frontend_ptx::Segment;
+
+use super::pipelines::Request;
+use crate::device::limits;
+use crate::engine::{Launch, ModuleAddresses};
+use crate::{Code, Context, Device, Id, Kernel, Limit, Module, Result, settings};
+
+#[derive(Clone)]
+pub struct Function {
+    module: Module,
+    kernel: Kernel,
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Configuration {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    /// All blocks run at once, so they can wait for each other.
+    pub cooperative: bool,
+}
+
+/// Numbered as in CUDA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+#[repr(u32)]
+pub enum FunctionAttribute {
+    MaxThreadsPerBlock,
+    SharedBytes,
+    ConstantBytes,
+    LocalBytes,
+    Registers,
+    PtxTarget,
+    BinaryTarget,
+    CachesInL1,
+    MaxDynamicSharedBytes,
+    PreferredSharedPercent,
+    ClusterSizeMustBeSet,
+    ClusterWidth,
+    ClusterHeight,
+    ClusterDepth,
+    NonPortableClusterSize,
+    ClusterScheduling,
+    UpdatesNodesOnDevice,
+    SharedMemoryMode,
+}
+
+/// The attributes that a program can set. Each is negative until it does.
+pub(super) struct Preferences {
+    max_dynamic_shared_bytes: AtomicI32,
+    shared_percent: AtomicI32,
+}
+
+impl Default for Preferences {
+    fn default() -> Self {
+        Self { max_dynamic_shared_bytes: (-1).into(), shared_percent: (-1).into() }
+    }
+}
+
+impl Preferences {
+    fn slot(&self, attribute: FunctionAttribute) -> Option<&AtomicI32> {
+        match attribute {
+            FunctionAttribute::MaxDynamicSharedBytes => Some(&self.max_dynamic_shared_bytes),
+            FunctionAttribute::PreferredSharedPercent => Some(&self.shared_percent),
+            _ => None,
+        }
+    }
+
+    fn get(&self, attribute: FunctionAttribute) -> Option<i32> {
+        Some(self.slot(attribute)?.load(Ordering::Relaxed)).filter(|&value| value >= 0)
+    }
+
+    fn set(&self, kernel: &Kernel, attribute: FunctionAttribute, value: i32) -> Result<()> {
+        let allowed = match attribute {
+            FunctionAttribute::MaxDynamicSharedBytes => 0..=kernel.shared_bytes_left(limits::OPT_IN_SHARED_BYTES)?,
+            _ => -1..=100,
+        };
+        let slot = self.slot(attribute).filter(|_| allowed.contains(&value)).ok_or(Code::InvalidValue)?;
+        slot.store(value, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl Kernel {
+    pub fn attribute(&self, attribute: FunctionAttribute, device: &Device) -> Result<i32> {
+        use FunctionAttribute::*;
+        if let Some(value) = self.on(device).preferences.get(attribute) {
+            return Ok(value);
+        }
+        let constants = self.library().program().variables().iter().filter(|variable| variable.constant);
+        Ok(match attribute {
+            MaxThreadsPerBlock => self.max_threads() as i32,
+            SharedBytes => self.usage()?.shared_bytes as i32,
+            ConstantBytes => constants.map(|variable| variable.size).sum::<u64>() as i32,
+            LocalBytes => self.usage()?.local_bytes as i32,
+            // Drivers do not tell. With this many, the usual occupancy formula agrees with ours.
+            Registers => 32,
+            PtxTarget => self.declaration().target as i32,
+            BinaryTarget => (settings().compute_capability.0 * 10 + settings().compute_capability.1) as i32,
+            MaxDynamicSharedBytes => self.shared_bytes_left(limits::SHARED_BYTES)?,
+            PreferredSharedPercent => -1,
+            CachesInL1
+            | ClusterSizeMustBeSet
+            | ClusterWidth
+            | ClusterHeight
+            | ClusterDepth
+            | NonPortableClusterSize
+            | ClusterScheduling
+            | UpdatesNodesOnDevice
+            | SharedMemoryMode => 0,
+        })
+    }
+
+    /// Holds in every context of `device` that does not set the attribute itself.
+    pub fn set_attribute(&self, attribute: FunctionAttribute, value: i32, device: &Device) -> Result<()> {
+        self.on(device).preferences.set(self, attribute, value)
+    }
+
+    fn shared_bytes_left(&self, total: u32) -> Result<i32> {
+        Ok(total.saturating_sub(self.usage()?.shared_bytes) as i32)
+    }
+
+    pub(super) fn max_threads(&self) -> u32 {
+        self.declaration().max_threads.unwrap_or(u32::MAX).min(limits::BLOCK_THREADS)
+    }
+}
+
+impl Function {
+    pub(super) fn new(module: Module, kernel: Kernel) -> Self {
+        Self { module, kernel }
+    }
+
+    pub fn id(&self) -> Id {
+        self.module.id().part(self.kernel.index())
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    pub fn context(&self) -> &Context {
+        self.module.context()
+    }
+
+    pub fn attribute(&self, attribute: FunctionAttribute) -> Result<i32> {
+        let own = self.module.preferences(&self.kernel).get(attribute);
+        own.map_or_else(|| self.kernel.attribute(attribute, self.context().device()), Ok)
+    }
+
+    pub fn set_attribute(&self, attribute: FunctionAttribute, value: i32) -> Result<()> {
+        self.module.preferences(&self.kernel).set(&self.kernel, attribute, value)
+    }
+
+    /// Reads the kernel's PTX, to report now what is wrong with it. Compiling has to wait for a block shape.
+    pub fn load(&self) -> Result<()> {
+        self.kernel.usage().map(drop)
+    }
+
+    pub(crate) fn check_launch(&self, configuration: &Configuration, parameters: &[u8]) -> Result<()> {
+        let Configuration { grid, block, dynamic_shared_bytes, cooperative } = *configuration;
+        let within = |sizes: [u32; 3], most: [u32; 3]| (0..3).all(|axis| (1..=most[axis]).contains(&sizes[axis]));
+        Code::InvalidValue.unless(within(grid, limits::GRID) && within(block, limits::BLOCK))?;
+        let threads = block.iter().product();
+        Code::InvalidValue.unless(threads <= self.kernel.max_threads())?;
+        Code::InvalidValue.unless(self.kernel.declaration().required_block.is_none_or(|required| required == block))?;
+        Code::InvalidValue.unless(parameters.len() == self.kernel.parameter_bytes())?;
+        if dynamic_shared_bytes != 0 {
+            let most = self.attribute(FunctionAttribute::MaxDynamicSharedBytes)?;
+            Code::InvalidValue.unless(dynamic_shared_bytes <= most as u32)?;
+        }
+        if cooperative {
+            let units = self.context().device().description().compute_units;
+            let resident = self.blocks_per_unit(threads, dynamic_shared_bytes.into())? * units;
+            let blocks: u64 = grid.iter().map(|&size| u64::from(size)).product();
+            Code::CooperativeLaunchTooLarge.unless(blocks <= resident.into())?;
+        }
+        Ok(())
+    }
+
+    /// Hands `submit` the engine's form of a launch that has been checked, compiling the kernel if need be.
+    #[inline]
+    pub(crate) fn with_launch(
+        &self,
+        configuration: &Configuration,
+        parameters: &[u8],
+        submit: impl FnOnce(&Launch) -> Result<()>,
+    ) -> Result<()> {
+        let context = self.context();
+        let stack_bytes = context.limit(Limit::StackBytes) as u32;
+        let request =
+            Request { kernel: &self.kernel, device: context.opened(), configuration, parameters, stack_bytes };
+        let (pipeline, access) = self.kernel.on(context.device()).pipelines.choose(&request)?;
+        let addresses = ModuleAddresses {
+            variables: self.module.base(Segment::Ordinary),
+            managed_variables: self.module.base(Segment::Managed),
+            ..ModuleAddresses::default()
+        };
+        submit(&Launch {
+            pipeline: &pipeline,
+            grid: configuration.grid,
+            parameters,
+            dynamic_shared_bytes: configuration.dynamic_shared_bytes,
+            addresses,
+            access: &access,
+            cooperative: configuration.cooperative,
+        })
+    }
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}

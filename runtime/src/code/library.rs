@@ -1,0 +1,175 @@
+//! Programs and their kernels, apart from any context.
+
+use std::ffi::{CStr, CString};
+use std::sync::{Arc, OnceLock};
+
+use cuvee_frontend_ptx::{Parameter, Program, Segment, Usage};
+use parking_lot::Mutex;
+
+use super::function::Preferences;
+use super::pipelines::Pipelines;
+use super::refusal;
+use crate::cache::{Cache, Key};
+use crate::engine::MemoryKind;
+use crate::memory::OwnedMemory;
+use crate::{Code, Device, Error, Id, Result, devices, settings};
+
+#[derive(Clone)]
+pub struct Library(Arc<State>);
+
+struct State {
+    id: Id,
+    program: Program,
+    /// Most kernels of a large library are never used, so their state is made on demand.
+    kernels: Box<[OnceLock<Box<KernelState>>]>,
+    /// All contexts share the managed variables.
+    managed: Mutex<Option<OwnedMemory>>,
+}
+
+struct KernelState {
+    name: CString,
+    usage: OnceLock<Result<Usage>>,
+    /// By ordinal.
+    devices: Box<[OnDevice]>,
+}
+
+#[derive(Default)]
+pub(super) struct OnDevice {
+    pub pipelines: Pipelines,
+    pub preferences: Preferences,
+}
+
+impl Library {
+    /// Indexes and links `images`, each a fatbin, a cubin that carries its PTX, PTX text, an object or an archive.
+    /// A kernel is compiled when it is first launched.
+    pub fn load(images: &[&[u8]]) -> Result<Self> {
+        let program = load_program(images)?;
+        let kernels: Box<[_]> = program.kernels().iter().map(|_| OnceLock::new()).collect();
+        log::debug!("loaded a library of {} kernels", kernels.len());
+        Ok(Self(Arc::new(State { id: Id::with_parts(kernels.len()), program, kernels, managed: Mutex::new(None) })))
+    }
+
+    pub fn id(&self) -> Id {
+        self.0.id
+    }
+
+    pub(super) fn program(&self) -> &Program {
+        &self.0.program
+    }
+
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        Ok(Kernel { library: self.clone(), index: self.program().kernel(name).ok_or(Code::NotFound)? })
+    }
+
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = Kernel> {
+        (0..self.0.kernels.len()).map(|index| Kernel { library: self.clone(), index })
+    }
+
+    /// The pointer and size of a managed variable. `device` provides the memory if none has yet.
+    pub fn managed_variable(&self, name: &str, device: &Device) -> Result<(u64, u64)> {
+        let variable = self.program().variable(name).filter(|variable| variable.segment == Segment::Managed);
+        let variable = variable.ok_or(Code::NotFound)?;
+        Ok((self.managed_base(device)? + variable.offset, variable.size))
+    }
+
+    /// Where the managed variables start; 0 if there are none.
+    pub(super) fn managed_base(&self, device: &Device) -> Result<u64> {
+        let bytes = self.program().segment_bytes(Segment::Managed);
+        if bytes == 0 {
+            return Ok(0);
+        }
+        let mut managed = self.0.managed.lock();
+        if let Some(memory) = &*managed {
+            return Ok(memory.pointer());
+        }
+        let memory =
+            OwnedMemory::new(device, MemoryKind::Managed, bytes, self.program().segment_alignment(), self.id())?;
+        // SAFETY: the host can reach managed memory, and nothing else knows this allocation yet.
+        let contents = unsafe { std::slice::from_raw_parts_mut(memory.pointer() as *mut u8, bytes as usize) };
+        contents.fill(0);
+        for data in self.initial_data(0, memory.pointer())?.iter().filter(|data| data.segment == Segment::Managed) {
+            contents[data.offset as usize..][..data.bytes.len()].copy_from_slice(&data.bytes);
+        }
+        Ok(managed.insert(memory).pointer())
+    }
+
+    pub(super) fn initial_data(&self, base: u64, managed_base: u64) -> Result<Vec<cuvee_frontend_ptx::InitialData>> {
+        self.program().initial_data(base, managed_base).map_err(|error| refusal("a module's variables", &error))
+    }
+}
+
+pub(super) fn load_program(images: &[&[u8]]) -> Result<Program> {
+    let (major, minor) = settings().compute_capability;
+    Ok(Program::load(images, major * 10 + minor)?)
+}
+
+#[derive(Clone)]
+pub struct Kernel {
+    library: Library,
+    index: usize,
+}
+
+impl Kernel {
+    pub fn id(&self) -> Id {
+        self.library.id().part(self.index)
+    }
+
+    pub fn library(&self) -> &Library {
+        &self.library
+    }
+
+    pub(super) fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Lives as long as the library.
+    pub fn name(&self) -> &CStr {
+        &self.state().name
+    }
+
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.declaration().parameters
+    }
+
+    pub fn parameter_bytes(&self) -> usize {
+        self.declaration().parameter_bytes as usize
+    }
+
+    pub(super) fn declaration(&self) -> &cuvee_frontend_ptx::Kernel {
+        &self.library.program().kernels()[self.index]
+    }
+
+    fn state(&self) -> &KernelState {
+        self.library.0.kernels[self.index].get_or_init(|| {
+            Box::new(KernelState {
+                name: CString::new(self.declaration().name.as_str()).unwrap_or_default(),
+                usage: OnceLock::new(),
+                devices: devices().unwrap_or_default().iter().map(|_| OnDevice::default()).collect(),
+            })
+        })
+    }
+
+    pub(super) fn on(&self, device: &Device) -> &OnDevice {
+        &self.state().devices[device.ordinal()]
+    }
+
+    /// Names something that is derived from this kernel and `inputs`.
+    pub(super) fn cache_key(&self, kind: &str, inputs: &impl serde::Serialize) -> Key {
+        Key::new(kind, &(self.library.program().hash(), &self.declaration().name, inputs))
+    }
+
+    pub(super) fn usage(&self) -> Result<&Usage> {
+        let measure = || self.library.program().usage(self.index).map_err(|error| self.refusal(&error));
+        let usage =
+            self.state().usage.get_or_init(|| Cache::global().get_or_make(self.cache_key("usage", &()), measure));
+        usage.as_ref().map_err(Clone::clone)
+    }
+
+    pub(super) fn translate(&self) -> Result<cuvee_ir::Module> {
+        self.library.program().translate(self.index).map_err(|error| self.refusal(&error))
+    }
+
+    pub(super) fn refusal(&self, error: &cuvee_ir::Error) -> Error {
+        refusal(&format!("kernel {}", self.declaration().name), error)
+    }
+}

@@ -1,0 +1,46 @@
+//! Device code, from images to launches.
+//!
+//! A [`Library`] and its [`Kernel`]s belong to no context. Loading one into a context gives a [`Module`], which has
+//! that context's copy of the variables, and its [`Function`]s.
+
+mod compile;
+mod function;
+mod library;
+mod linker;
+mod module;
+mod occupancy;
+mod pipelines;
+
+pub use function::{Configuration, Function, FunctionAttribute};
+pub use library::{Kernel, Library};
+pub use linker::Linker;
+pub(crate) use module::Instance;
+pub use module::Module;
+pub use occupancy::BlockAdvice;
+
+use cuvee_frontend_ptx::LoadError;
+use cuvee_ir::ErrorKind;
+
+use crate::{Code, Error};
+
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        match error {
+            LoadError::NoPtx(_) => Code::NoBinaryForGpu.because(error),
+            LoadError::BadImage(_) => Code::InvalidImage.because(error),
+            LoadError::Ptx(error) => refusal("a module", &error),
+        }
+    }
+}
+
+/// The line that tells a user why `subject` cannot run, and what to do.
+fn refusal(subject: &str, error: &cuvee_ir::Error) -> Error {
+    let (code, remedy) = match error.kind {
+        ErrorKind::Invalid => (Code::InvalidPtx, "correct the PTX, or the tool that wrote it"),
+        ErrorKind::Unsupported => (Code::NotSupported, "avoid this feature, or build for compute_80 or older"),
+        ErrorKind::Limit => (Code::LaunchOutOfResources, "make the kernel smaller"),
+        ErrorKind::Internal => (Code::Unknown, "this is a fault in cuvee: please report it with the PTX"),
+    };
+    let line = error.line.map(|line| format!(", PTX line {line}")).unwrap_or_default();
+    code.because(format_args!("{subject}{line}: {}; {remedy}", error.message))
+}

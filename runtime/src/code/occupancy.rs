@@ -1,0 +1,62 @@
+//! How many blocks of a kernel a compute unit runs at once.
+
+use crate::device::limits;
+use crate::engine::DeviceKind;
+use crate::{Code, Function, FunctionAttribute, Result};
+
+/// A kernel that takes the most registers there are leaves a GPU's unit about this fraction of its threads.
+const WORST_REGISTER_PRESSURE: u32 = 8;
+
+/// A block size that fills a device, and the smallest grid that does so with it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BlockAdvice {
+    pub block_threads: u32,
+    pub grid_blocks: u32,
+}
+
+impl Function {
+    /// 0 if such a block cannot be launched. For a kernel that synchronises its grid, this many are sure to be
+    /// resident; for others it is an estimate, as drivers do not tell how many registers a kernel takes.
+    pub fn blocks_per_unit(&self, block_threads: u32, dynamic_shared_bytes: u64) -> Result<u32> {
+        Code::InvalidValue.unless(block_threads != 0)?;
+        let most_dynamic = self.attribute(FunctionAttribute::MaxDynamicSharedBytes)? as u64;
+        if block_threads > self.kernel().max_threads() || dynamic_shared_bytes > most_dynamic {
+            return Ok(0);
+        }
+        let (device, usage) = (self.context().device(), self.kernel().usage()?);
+        let (unit_threads, unit_shared_bytes) = match (device.description().kind, usage.synchronizes_grid) {
+            (DeviceKind::Software, _) => return Ok(1),
+            (_, true) => (
+                device.threads_per_unit() / WORST_REGISTER_PRESSURE,
+                self.context().opened().capabilities().max_shared_bytes,
+            ),
+            (_, false) => (device.threads_per_unit(), limits::UNIT_SHARED_BYTES),
+        };
+        let shared_bytes = usage.shared_bytes + dynamic_shared_bytes as u32 + limits::RESERVED_SHARED_BYTES;
+        let by_threads = unit_threads / block_threads.next_multiple_of(limits::WARP);
+        Ok(by_threads.min(unit_shared_bytes / shared_bytes).clamp(1, limits::BLOCKS_PER_UNIT))
+    }
+
+    /// The largest block, up to `most_threads`, that keeps the most threads resident.
+    pub fn advise_block(&self, most_threads: u32, dynamic_shared_bytes: impl Fn(u32) -> u64) -> Result<BlockAdvice> {
+        let most_threads = most_threads.min(self.kernel().max_threads());
+        let units = self.context().device().description().compute_units;
+        let mut best = BlockAdvice::default();
+        for warps in (1..=most_threads.div_ceil(limits::WARP)).rev() {
+            let block_threads = most_threads.min(warps * limits::WARP);
+            let grid_blocks = units * self.blocks_per_unit(block_threads, dynamic_shared_bytes(block_threads))?;
+            if grid_blocks * block_threads > best.grid_blocks * best.block_threads {
+                best = BlockAdvice { block_threads, grid_blocks };
+            }
+        }
+        Ok(best)
+    }
+
+    /// The most dynamic shared memory that each of `blocks` resident blocks can have.
+    pub fn dynamic_shared_bytes_for(&self, blocks: u32, block_threads: u32) -> Result<u64> {
+        Code::InvalidValue.unless(blocks != 0 && self.blocks_per_unit(block_threads, 0)? != 0)?;
+        let taken = self.kernel().usage()?.shared_bytes + limits::RESERVED_SHARED_BYTES;
+        let share = (limits::UNIT_SHARED_BYTES / blocks).saturating_sub(taken);
+        Ok(share.min(self.attribute(FunctionAttribute::MaxDynamicSharedBytes)? as u32).into())
+    }
+}

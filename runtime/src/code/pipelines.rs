@@ -1,0 +1,87 @@
+//! Chooses the pipeline for a launch.
+
+use cuvee_ir::Variant;
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+
+use super::compile;
+use crate::engine::{self, Access, Pipeline};
+use crate::{Code, Configuration, Kernel, Result};
+
+/// A launch that has been checked.
+pub(super) struct Request<'a> {
+    pub kernel: &'a Kernel,
+    pub device: &'static engine::Device,
+    pub configuration: &'a Configuration,
+    pub parameters: &'a [u8],
+    pub stack_bytes: u32,
+}
+
+/// The pipelines of one kernel on one device.
+#[derive(Default)]
+pub(super) struct Pipelines {
+    /// A refusal is kept too, so that a loop of failing launches stays quick.
+    built: RwLock<FxHashMap<Variant, Result<Pipeline>>>,
+    building: Mutex<()>,
+}
+
+impl Pipelines {
+    /// The pipeline, and the memory that the launch may touch.
+    #[inline]
+    pub fn choose(&self, request: &Request) -> Result<(Pipeline, Access)> {
+        log::trace!(
+            "launching {:?} {:?} with {:02x?}",
+            request.kernel.name(),
+            request.configuration,
+            request.parameters
+        );
+        let variant = variant(request)?;
+        let pipeline = self.find(&variant).unwrap_or_else(|| self.build(request, variant))?;
+        Ok((pipeline, Access::EVERYTHING))
+    }
+
+    fn find(&self, variant: &Variant) -> Option<Result<Pipeline>> {
+        self.built.read().get(variant).cloned()
+    }
+
+    #[cold]
+    fn build(&self, request: &Request, variant: Variant) -> Result<Pipeline> {
+        let _one_at_a_time = self.building.lock();
+        self.find(&variant).unwrap_or_else(|| {
+            let pipeline = compile::pipeline(request.kernel, request.device, &variant);
+            if !pipeline.as_ref().is_err_and(|error| error.code == Code::OutOfMemory) {
+                self.built.write().insert(variant, pipeline.clone());
+            }
+            pipeline
+        })
+    }
+}
+
+fn variant(request: &Request) -> Result<Variant> {
+    let dynamic_shared_capacity = match request.configuration.dynamic_shared_bytes {
+        0 => 0,
+        bytes => {
+            let native = request.device.capabilities().max_shared_bytes;
+            shared_capacity(bytes, native.saturating_sub(request.kernel.usage()?.shared_bytes))
+        }
+    };
+    Ok(Variant { block: request.configuration.block, dynamic_shared_capacity, stack_bytes: request.stack_bytes })
+}
+
+/// Rounds up by at most a quarter, since spare shared memory costs occupancy, and never past the `room` that the
+/// device has if the request itself fits.
+fn shared_capacity(bytes: u32, room: u32) -> u32 {
+    let rounded = bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(256));
+    if bytes <= room { rounded.min(room) } else { rounded }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::shared_capacity;
+
+    #[test]
+    fn near_sizes_share_a_capacity_that_stays_native() {
+        let capacities = [1, 256, 257, 4096, 4097, 5120, 30000, 31001].map(|bytes| shared_capacity(bytes, 31000));
+        assert_eq!(capacities, [256, 256, 512, 4096, 5120, 5120, 31000, 32768]);
+    }
+}

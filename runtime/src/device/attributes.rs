@@ -1,0 +1,133 @@
+//! What a device reports about itself.
+
+use cuvee_ir::Features;
+
+use super::Device;
+use crate::engine::DeviceKind;
+use crate::settings;
+
+/// The limits of compute capability 8.0. The compiler and the engine make up for what a device lacks of them.
+pub(crate) mod limits {
+    pub const WARP: u32 = 32;
+    pub const BLOCK_THREADS: u32 = 1024;
+    pub const BLOCK: [u32; 3] = [1024, 1024, 64];
+    pub const GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+    pub const BLOCKS_PER_UNIT: u32 = 32;
+    pub const REGISTERS: u32 = 65536;
+    /// What a block has without asking for more.
+    pub const SHARED_BYTES: u32 = 48 << 10;
+    pub const OPT_IN_SHARED_BYTES: u32 = 163 << 10;
+    pub const RESERVED_SHARED_BYTES: u32 = 1 << 10;
+    pub const UNIT_SHARED_BYTES: u32 = OPT_IN_SHARED_BYTES + RESERVED_SHARED_BYTES;
+    pub const PITCH_ALIGNMENT: u32 = 512;
+}
+
+macro_rules! attributes {
+    ($device:ident, $description:ident; $($name:ident = $id:literal => $value:expr,)*) => {
+        /// The device attributes that can be other than 0, with CUDA's numbers.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+        #[repr(u32)]
+        pub enum Attribute {
+            $($name = $id,)*
+        }
+
+        impl Device {
+            pub fn attribute(&self, attribute: Attribute) -> u32 {
+                let ($device, $description) = (self, self.description());
+                match attribute {
+                    $(Attribute::$name => $value,)*
+                }
+            }
+        }
+    };
+}
+
+attributes! {
+    device, description;
+    MaxThreadsPerBlock = 1 => limits::BLOCK_THREADS,
+    MaxBlockX = 2 => limits::BLOCK[0],
+    MaxBlockY = 3 => limits::BLOCK[1],
+    MaxBlockZ = 4 => limits::BLOCK[2],
+    MaxGridX = 5 => limits::GRID[0],
+    MaxGridY = 6 => limits::GRID[1],
+    MaxGridZ = 7 => limits::GRID[2],
+    SharedBytesPerBlock = 8 => limits::SHARED_BYTES,
+    ConstantBytes = 9 => 64 << 10,
+    WarpSize = 10 => limits::WARP,
+    MaxPitch = 11 => i32::MAX as u32,
+    RegistersPerBlock = 12 => limits::REGISTERS,
+    // No back end tells clocks, bus or cache. Programs divide by them, so they get nominal values.
+    ClockKilohertz = 13 => 1_000_000,
+    MemoryClockKilohertz = 36 => 1_000_000,
+    MemoryBusBits = 37 => 256,
+    L2CacheBytes = 38 => 4 << 20,
+    TextureAlignment = 14 => 256,
+    OverlapsCopies = 15 => 1,
+    Multiprocessors = 16 => description.compute_units,
+    KernelTimeout = 17 => description.limits.watchdog.into(),
+    Integrated = 18 => (description.kind != DeviceKind::Discrete).into(),
+    MapsHostMemory = 19 => 1,
+    Texture1dWidth = 21 => 131072,
+    Texture2dWidth = 22 => 131072,
+    Texture2dHeight = 23 => 65536,
+    Texture3dWidth = 24 => 16384,
+    Texture3dHeight = 25 => 16384,
+    Texture3dDepth = 26 => 16384,
+    Texture2dLayeredWidth = 27 => 32768,
+    Texture2dLayeredHeight = 28 => 32768,
+    Texture2dLayers = 29 => 2048,
+    SurfaceAlignment = 30 => 256,
+    ConcurrentKernels = 31 => 1,
+    PciBus = 33 => description.pci.bus,
+    PciDevice = 34 => description.pci.device,
+    ThreadsPerMultiprocessor = 39 => device.threads_per_unit(),
+    CopyEngines = 40 => 1,
+    UnifiedAddressing = 41 => 1,
+    Texture1dLayeredWidth = 42 => 32768,
+    Texture1dLayers = 43 => 2048,
+    PciDomain = 50 => description.pci.domain,
+    TexturePitchAlignment = 51 => 32,
+    Surface1dWidth = 55 => 32768,
+    Surface2dWidth = 56 => 131072,
+    Surface2dHeight = 57 => 65536,
+    Surface3dWidth = 58 => 16384,
+    Surface3dHeight = 59 => 16384,
+    Surface3dDepth = 60 => 16384,
+    Surface1dLayeredWidth = 61 => 32768,
+    Surface1dLayers = 62 => 2048,
+    Surface2dLayeredWidth = 63 => 32768,
+    Surface2dLayeredHeight = 64 => 32768,
+    Surface2dLayers = 65 => 2048,
+    Texture1dLinearWidth = 69 => 1 << 28,
+    Texture2dLinearWidth = 70 => 131072,
+    Texture2dLinearHeight = 71 => 65000,
+    Texture2dLinearPitch = 72 => 2097120,
+    ComputeCapabilityMajor = 75 => settings().compute_capability.0,
+    ComputeCapabilityMinor = 76 => settings().compute_capability.1,
+    StreamPriorities = 78 => 1,
+    CachesGlobalInL1 = 79 => 1,
+    CachesLocalInL1 = 80 => 1,
+    SharedBytesPerMultiprocessor = 81 => limits::UNIT_SHARED_BYTES,
+    RegistersPerMultiprocessor = 82 => limits::REGISTERS,
+    ManagedMemory = 83 => 1,
+    SingleToDoubleSpeedRatio = 87 => if description.capabilities.has(Features::FP64) { 16 } else { 64 },
+    ConcurrentManagedAccess = 89 => 1,
+    CooperativeLaunch = 95 => 1,
+    OptInSharedBytesPerBlock = 97 => limits::OPT_IN_SHARED_BYTES,
+    HostRegister = 99 => description.limits.imports_host_memory.into(),
+    BlocksPerMultiprocessor = 106 => limits::BLOCKS_PER_UNIT,
+    ReservedSharedBytesPerBlock = 111 => limits::RESERVED_SHARED_BYTES,
+    MemoryPools = 115 => 1,
+    StreamMemoryOperations64 = 122 => 1,
+    StreamWaitNor = 123 => 1,
+    MemorySyncDomains = 126 => 1,
+    NumaNode = 131 => u32::MAX,
+    PciIdentity = 139 => description.pci.device_id << 16 | description.pci.vendor_id,
+}
+
+impl Device {
+    /// Programs divide this by their block size, so it is never below the largest block.
+    pub(crate) fn threads_per_unit(&self) -> u32 {
+        self.description().threads_per_unit.max(limits::BLOCK_THREADS)
+    }
+}

@@ -1,0 +1,166 @@
+//! A graph as one sequence of steps on a stream.
+
+use super::user_object::Reference;
+use super::{Graph, GraphMemory, Operation};
+use crate::engine::{Recorder, Recording, Wait};
+use crate::{Code, Context, Result, Stream};
+
+/// Launches that issue their commands one by one before a plan is recorded. A graph that is updated before each launch
+/// would pay for recordings that it never replays.
+const LAUNCHES_BEFORE_RECORDING: u64 = 1;
+
+pub(super) struct Plan {
+    /// Holds no child graphs and no memory nodes.
+    operations: Vec<Operation>,
+    /// The memory nodes, in order. They take effect when the graph is launched.
+    lifetimes: Vec<Operation>,
+    /// Memory that the graph allocates and does not free.
+    escaping: Vec<GraphMemory>,
+    references: Vec<Reference>,
+    launches: u64,
+    recorded: Option<(Context, Vec<Step>)>,
+}
+
+enum Step {
+    Replay(Recording),
+    /// An index into the plan's operations.
+    Issue(usize),
+}
+
+impl Plan {
+    pub fn new(graph: &Graph) -> Result<Self> {
+        let mut operations = Vec::new();
+        flatten(graph, &mut operations)?;
+        let is_lifetime = |operation: &Operation| matches!(operation, Operation::Allocate(_) | Operation::Free(_));
+        let (lifetimes, operations): (Vec<_>, _) = operations.into_iter().partition(is_lifetime);
+        let mut escaping = std::collections::BTreeMap::new();
+        for operation in &lifetimes {
+            match operation {
+                Operation::Allocate(memory) => _ = escaping.insert(memory.pointer(), memory.clone()),
+                Operation::Free(memory) => _ = escaping.remove(&memory.pointer()),
+                _ => {}
+            }
+        }
+        let escaping = escaping.into_values().collect();
+        Ok(Self { operations, lifetimes, escaping, references: graph.references(), launches: 0, recorded: None })
+    }
+
+    /// Compiles the kernels, so that a refusal comes before any launch.
+    pub fn compile(&self) -> Result<()> {
+        self.operations.iter().try_for_each(|operation| match operation {
+            Operation::Kernel(call) => call.with_launch(|_| Ok(())),
+            _ => Ok(()),
+        })
+    }
+
+    /// Without `auto_free`, memory that the last launch left allocated must have been freed since.
+    pub fn launch(&mut self, stream: &Stream, auto_free: bool) -> Result<()> {
+        let commands = stream.uncaptured()?;
+        Code::InvalidValue.unless(auto_free || !self.escaping.iter().any(GraphMemory::is_alive))?;
+        for operation in &self.lifetimes {
+            match operation {
+                Operation::Allocate(memory) => memory.begin_life(),
+                Operation::Free(memory) => memory.end_life()?,
+                _ => {}
+            }
+        }
+        if self.launches >= LAUNCHES_BEFORE_RECORDING && self.recorded.is_none() {
+            self.record(stream.context())?;
+        }
+        self.launches += 1;
+        match self.recorded.as_ref().filter(|(context, _)| context == stream.context()) {
+            Some((_, steps)) => steps.iter().try_for_each(|step| match step {
+                // SAFETY: whoever added the nodes promised that they are sound at each launch.
+                Step::Replay(recording) => unsafe { commands.replay(recording) },
+                Step::Issue(index) => issue(&self.operations[*index], stream),
+            })?,
+            None => self.operations.iter().try_for_each(|operation| issue(operation, stream))?,
+        }
+        if !self.references.is_empty() {
+            let references = self.references.clone();
+            stream.notify(move |_| drop(references))?;
+        }
+        Ok(())
+    }
+
+    /// Gathers each run of device commands into one recording.
+    pub fn record(&mut self, context: &Context) -> Result<()> {
+        let mut steps = Vec::new();
+        let mut index = 0;
+        while index < self.operations.len() {
+            let (start, mut recorder) = (index, Recorder::new(context.opened()));
+            while index < self.operations.len() && try_record(&self.operations[index], &mut recorder, context)? {
+                index += 1;
+            }
+            if index > start {
+                steps.push(Step::Replay(recorder.finish()?));
+            } else {
+                steps.push(Step::Issue(index));
+                index += 1;
+            }
+        }
+        self.recorded = Some((context.clone(), steps));
+        Ok(())
+    }
+}
+
+fn flatten(graph: &Graph, operations: &mut Vec<Operation>) -> Result<()> {
+    for node in graph.0.contents.lock().in_order()?.into_iter().filter(|node| node.enabled) {
+        match &node.operation {
+            Operation::Child(child) => flatten(child, operations)?,
+            Operation::Empty => {}
+            operation => operations.push(operation.clone()),
+        }
+    }
+    Ok(())
+}
+
+/// False if a recording cannot hold the operation.
+fn try_record(operation: &Operation, recorder: &mut Recorder, context: &Context) -> Result<bool> {
+    match operation {
+        Operation::Kernel(call) if call.function.context() == context => {
+            call.with_launch(|launch| recorder.launch(launch))?
+        }
+        Operation::Fill(fill) => fill.resolve()?.map_or(Ok(()), |fill| recorder.fill(&fill))?,
+        Operation::Copy(transfer) => match transfer.resolve()? {
+            Some(transfer) if recorder.accepts(&transfer) => recorder.copy(&transfer)?,
+            _ => return Ok(false),
+        },
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn issue(operation: &Operation, stream: &Stream) -> Result<()> {
+    let commands = stream.commands();
+    match operation {
+        Operation::Kernel(call) if call.function.context() != stream.context() => {
+            on_other_context(call.function.context(), stream, |other| issue(operation, other))
+        }
+        // SAFETY: whoever added the node promised that it is sound at each launch.
+        Operation::Kernel(call) => call.with_launch(|launch| unsafe { commands.launch(launch) }),
+        // SAFETY: as above.
+        Operation::Copy(transfer) => {
+            transfer.resolve()?.map_or(Ok(()), |copy| unsafe { commands.copy(&copy, Wait::Asynchronous) })
+        }
+        Operation::Fill(fill) => fill.resolve()?.map_or(Ok(()), |fill| commands.fill(&fill)),
+        Operation::Host(function) => stream.call_now(function.clone()),
+        Operation::Wait(event) => commands.wait(event.point()),
+        Operation::Record(event) => stream.record_now(event),
+        Operation::Words(operations) => operations.iter().try_for_each(|operation| operation.enqueue(stream)),
+        Operation::Child(_) | Operation::Empty | Operation::Allocate(_) | Operation::Free(_) => Ok(()),
+    }
+}
+
+/// Runs `work` in another context, ordered as if it were part of `stream`.
+fn on_other_context(context: &Context, stream: &Stream, work: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
+    let hand_over = |from: &Stream, to: &Stream| {
+        let event = crate::engine::Event::new(false);
+        from.commands().record(&event)?;
+        to.commands().wait(&event)
+    };
+    let other = context.create_stream(false, 0)?;
+    hand_over(stream, &other)?;
+    work(&other)?;
+    hand_over(&other, stream)
+}

@@ -1,0 +1,126 @@
+//! CUDA arrays. Each is ordinary device memory with tightly packed rows.
+
+use std::sync::Arc;
+
+use super::{ALIGNMENT, OwnedMemory};
+use crate::engine::MemoryKind;
+use crate::graph::capture;
+use crate::{Attribute, Code, Context, Device, Id, Result};
+
+/// The type of one channel, numbered as in CUDA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+#[repr(u32)]
+pub enum Format {
+    U8 = 0x01,
+    U16 = 0x02,
+    U32 = 0x03,
+    I8 = 0x08,
+    I16 = 0x09,
+    I32 = 0x0a,
+    F16 = 0x10,
+    F32 = 0x20,
+}
+
+impl Format {
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::U8 | Self::I8 => 1,
+            Self::U16 | Self::I16 | Self::F16 => 2,
+            Self::U32 | Self::I32 | Self::F32 => 4,
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// Numbered as in CUDA.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct ArrayFlags: u32 {
+        const LAYERED = 1;
+        const SURFACE = 2;
+        const CUBEMAP = 4;
+        const GATHER = 8;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArrayShape {
+    /// Width in elements, height and depth or layers; 0 for a dimension that the array lacks.
+    pub size: [u64; 3],
+    pub format: Format,
+    pub channels: u32,
+    pub flags: ArrayFlags,
+}
+
+impl ArrayShape {
+    pub fn element_bytes(&self) -> u64 {
+        self.format.bytes() * u64::from(self.channels)
+    }
+
+    /// Bytes, rows and slices.
+    pub fn extent(&self) -> [u64; 3] {
+        [self.size[0] * self.element_bytes(), self.size[1].max(1), self.size[2].max(1)]
+    }
+
+    fn check(&self, device: &Device) -> Result<()> {
+        use Attribute::*;
+        let [width, height, depth] = self.size;
+        let layered = self.flags.contains(ArrayFlags::LAYERED);
+        let most = match (layered, height, depth) {
+            (false, 0, 0) => [Some(Texture1dWidth), None, None],
+            (false, _, 0) => [Some(Texture2dWidth), Some(Texture2dHeight), None],
+            (false, _, _) => [Some(Texture3dWidth), Some(Texture3dHeight), Some(Texture3dDepth)],
+            (true, 0, _) => [Some(Texture1dLayeredWidth), None, Some(Texture1dLayers)],
+            (true, _, _) => [Some(Texture2dLayeredWidth), Some(Texture2dLayeredHeight), Some(Texture2dLayers)],
+        };
+        let fits =
+            |axis: usize| most[axis].is_none_or(|most| (1..=device.attribute(most).into()).contains(&self.size[axis]));
+        let is_cube = width == height && if layered { depth.is_multiple_of(6) } else { depth == 6 };
+        let cube_is_right = is_cube || !self.flags.contains(ArrayFlags::CUBEMAP);
+        Code::InvalidValue.unless([1, 2, 4].contains(&self.channels) && (0..3).all(fits) && cube_is_right)
+    }
+}
+
+#[derive(Clone)]
+pub struct Array(Arc<State>);
+
+struct State {
+    id: Id,
+    context: Context,
+    shape: ArrayShape,
+    memory: OwnedMemory,
+}
+
+impl PartialEq for Array {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Context {
+    pub fn create_array(&self, shape: ArrayShape) -> Result<Array> {
+        self.check()?;
+        capture::forbid_unsafe_call()?;
+        shape.check(self.device())?;
+        let memory =
+            OwnedMemory::new(self.device(), MemoryKind::Device, shape.extent().iter().product(), ALIGNMENT, self.id())?;
+        Ok(Array(Arc::new(State { id: Id::unique(), context: self.clone(), shape, memory })))
+    }
+}
+
+impl Array {
+    pub fn id(&self) -> Id {
+        self.0.id
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    pub fn shape(&self) -> &ArrayShape {
+        &self.0.shape
+    }
+
+    pub(crate) fn pointer(&self) -> u64 {
+        self.0.memory.pointer()
+    }
+}

@@ -1,0 +1,234 @@
+//! Allocations of every kind. They share one address space with the host, so a pointer alone identifies one.
+
+mod advice;
+mod array;
+mod pool;
+mod transfer;
+mod words;
+
+use std::ops::Deref;
+
+pub use advice::{Advice, Location, RangeAdvice};
+pub use array::{Array, ArrayFlags, ArrayShape, Format};
+pub use pool::{Pool, PoolProperties, PoolUsage};
+pub use transfer::{Fill, Memory, Place, Transfer};
+pub use words::{Comparison, Word, WordOperation};
+
+use crate::device::limits;
+use crate::engine::{self, MemoryKind, Tag};
+use crate::graph::{GraphMemory, capture};
+use crate::{Code, Context, Device, Id, Result, Stream};
+
+/// The alignment of every allocation.
+const ALIGNMENT: u64 = 256;
+
+/// Who may free an allocation. It is kept in a tag's flags, above the program's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+#[repr(u32)]
+enum Origin {
+    /// The tag's owner is a context.
+    Program,
+    /// The tag's owner is a pool.
+    Pool,
+    /// An [`OwnedMemory`].
+    Runtime,
+}
+
+impl Origin {
+    const SHIFT: u32 = 8;
+
+    fn tag(self, owner: Id, flags: u8) -> Tag {
+        Tag { owner: owner.0, flags: (self as u32) << Self::SHIFT | u32::from(flags) }
+    }
+}
+
+/// What is known about the allocation that a pointer lies in.
+pub struct Allocation(engine::Allocation);
+
+impl Deref for Allocation {
+    type Target = engine::Allocation;
+
+    fn deref(&self) -> &engine::Allocation {
+        &self.0
+    }
+}
+
+impl Allocation {
+    pub fn containing(pointer: u64) -> Option<Self> {
+        engine::lookup(pointer).map(Self)
+    }
+
+    /// The allocation that holds all of a range.
+    pub fn covering(pointer: u64, bytes: u64) -> Result<Self> {
+        let covers = |allocation: &Self| bytes <= allocation.bytes - (pointer - allocation.base);
+        Self::containing(pointer).filter(covers).ok_or(Code::InvalidValue.into())
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::from_repr(self.tag.flags >> Origin::SHIFT).unwrap_or(Origin::Runtime)
+    }
+
+    /// The flags that the program gave with it.
+    pub fn flags(&self) -> u8 {
+        self.tag.flags as u8
+    }
+
+    pub fn device(&self) -> Result<&'static Device> {
+        Device::of(self.0.device)
+    }
+
+    /// Pools, graphs and libraries have memory that belongs to no context.
+    pub fn context(&self) -> Option<Context> {
+        Context::find(Id(self.tag.owner))
+    }
+
+    pub fn pool(&self) -> Option<Pool> {
+        Pool::find(Id(self.tag.owner))
+    }
+
+    /// Where a kernel reaches the byte that `pointer` names.
+    pub fn device_pointer(&self, pointer: u64) -> u64 {
+        self.device_base + (pointer - self.base)
+    }
+
+    /// Where the host reaches the byte that `pointer` names, if it can.
+    pub fn host_pointer(&self, pointer: u64) -> Option<u64> {
+        (self.kind != MemoryKind::Device).then(|| self.host_base + (pointer - self.base))
+    }
+
+    /// The allocation that starts at `pointer`, if the program may free it as one of `kinds`.
+    fn to_free(pointer: u64, kinds: &[MemoryKind]) -> Result<Self> {
+        let freeable = |allocation: &Self| match allocation.origin() {
+            Origin::Program => kinds.contains(&allocation.kind),
+            Origin::Pool => kinds.contains(&MemoryKind::Device),
+            Origin::Runtime => false,
+        };
+        Self::containing(pointer)
+            .filter(|found| found.base == pointer && freeable(found))
+            .ok_or(Code::InvalidValue.into())
+    }
+
+    fn free_with(self, free: impl FnOnce(u64) -> Result<()>) -> Result<()> {
+        free(self.base)?;
+        advice::forget(self.id);
+        if let Some(pool) = (self.origin() == Origin::Pool).then(|| self.pool()).flatten() {
+            pool.give_back(self.bytes);
+        }
+        Ok(())
+    }
+}
+
+const DEVICE_KINDS: &[MemoryKind] = &[MemoryKind::Device, MemoryKind::Managed];
+
+impl Context {
+    /// `kind` is any but `Registered`. `flags` are kept for [`Allocation::flags`].
+    pub fn allocate(&self, kind: MemoryKind, bytes: u64, flags: u8) -> Result<u64> {
+        self.check()?;
+        capture::forbid_unsafe_call()?;
+        self.opened().allocate(kind, bytes, Origin::Program.tag(self.id(), flags))
+    }
+
+    /// Device memory for `rows` aligned rows: its pointer and the distance between rows.
+    pub fn allocate_rows(&self, row_bytes: u64, rows: u64) -> Result<(u64, u64)> {
+        let pitch = row_bytes.checked_next_multiple_of(limits::PITCH_ALIGNMENT.into()).ok_or(Code::OutOfMemory)?;
+        Ok((self.allocate(MemoryKind::Device, pitch.checked_mul(rows).ok_or(Code::OutOfMemory)?, 0)?, pitch))
+    }
+
+    /// Lets kernels reach memory of the host.
+    ///
+    /// # Safety
+    /// The range stays mapped until it is unregistered or the context is destroyed.
+    pub unsafe fn register(&self, host: u64, bytes: u64, flags: u8) -> Result<()> {
+        self.check()?;
+        capture::forbid_unsafe_call()?;
+        // SAFETY: the caller's.
+        unsafe { self.opened().register(host, bytes, Origin::Program.tag(self.id(), flags)) }
+    }
+
+    /// Free and total bytes of device memory.
+    pub fn memory_bytes(&self) -> (u64, u64) {
+        (self.opened().available_memory(), self.device().description().memory_bytes)
+    }
+}
+
+/// Waits for the device, and frees device or managed memory.
+pub fn free(pointer: u64) -> Result<()> {
+    capture::forbid_unsafe_call()?;
+    if let Some(memory) = GraphMemory::at(pointer) {
+        return memory.end_life();
+    }
+    free_now(Allocation::to_free(pointer, DEVICE_KINDS)?)
+}
+
+/// Waits for the device, and frees pinned memory.
+pub fn free_pinned(pointer: u64) -> Result<()> {
+    capture::forbid_unsafe_call()?;
+    free_now(Allocation::to_free(pointer, &[MemoryKind::Pinned])?)
+}
+
+fn free_now(allocation: Allocation) -> Result<()> {
+    let context = allocation.context();
+    let freed = allocation.free_with(engine::free);
+    match context {
+        Some(context) => context.after_wait(freed),
+        None => freed,
+    }
+}
+
+pub fn unregister(host: u64) -> Result<()> {
+    capture::forbid_unsafe_call()?;
+    Allocation::containing(host).ok_or(Code::HostMemoryNotRegistered)?;
+    Allocation::to_free(host, &[MemoryKind::Registered])?.free_with(engine::unregister)
+}
+
+pub(crate) fn free_owned_by(owner: Id) {
+    engine::free_owned(owner.0);
+    advice::forget_freed();
+}
+
+impl Stream {
+    /// Frees memory once the stream's earlier work has finished.
+    pub fn free(&self, pointer: u64) -> Result<()> {
+        self.context().check()?;
+        match GraphMemory::at(pointer) {
+            Some(memory) if capture::free(self, &memory)? => Ok(()),
+            Some(memory) => memory.end_life(),
+            None => {
+                let allocation = Allocation::to_free(pointer, DEVICE_KINDS)?;
+                Code::InvalidValue.unless(self.capture()?.is_none())?;
+                allocation.free_with(|pointer| self.commands().free(pointer))
+            }
+        }
+    }
+}
+
+/// Memory that the runtime holds for a module, an array or a graph. It is freed on drop, after the device's work.
+pub(crate) struct OwnedMemory {
+    base: u64,
+    pointer: u64,
+    id: u64,
+}
+
+impl OwnedMemory {
+    /// If `owner` is a context, destroying that frees the memory early.
+    pub fn new(device: &Device, kind: MemoryKind, bytes: u64, alignment: u64, owner: Id) -> Result<Self> {
+        let padded = bytes.checked_add(alignment.saturating_sub(ALIGNMENT)).ok_or(Code::OutOfMemory)?;
+        let base = device.open()?.allocate(kind, padded, Origin::Runtime.tag(owner, 0))?;
+        let id = engine::lookup(base).ok_or(Code::ContextIsDestroyed)?.id;
+        Ok(Self { base, pointer: base.next_multiple_of(alignment), id })
+    }
+
+    pub fn pointer(&self) -> u64 {
+        self.pointer
+    }
+}
+
+impl Drop for OwnedMemory {
+    fn drop(&mut self) {
+        if engine::lookup(self.base).is_some_and(|allocation| allocation.id == self.id)
+            && let Err(error) = engine::free(self.base)
+        {
+            log::debug!("memory at {:#x} was not freed: {error}", self.base);
+        }
+    }
+}
