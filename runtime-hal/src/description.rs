@@ -32,6 +32,8 @@ pub struct Limits {
     pub separate_copy_engine: bool,
     /// [`Device::import`](crate::Device::import) works.
     pub imports_host_memory: bool,
+    /// [`Device::map`](crate::Device::map) works.
+    pub maps_memory: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

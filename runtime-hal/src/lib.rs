@@ -5,6 +5,7 @@
 
 mod batch;
 mod description;
+pub mod os;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -69,6 +70,16 @@ pub trait Device: Send + Sync {
     /// The range is whole pages, and stays mapped until the block is dropped.
     unsafe fn import(&self, host: u64, bytes: u64) -> Result<Box<dyn Block>>;
 
+    /// Device memory without an address, in whole [`MAPPING_GRANULE`]s. Needs [`Limits::maps_memory`].
+    fn physical(&self, bytes: u64) -> Result<Box<dyn Physical>>;
+
+    /// Puts the first `bytes` of `physical` at `pointer`, until the block is dropped.
+    ///
+    /// # Safety
+    /// The range is whole granules of an [`os::Reservation`] that have no other mapping. The reservation and the
+    /// memory, which is this device's and large enough, outlive the block.
+    unsafe fn map(&self, physical: &dyn Physical, pointer: u64, bytes: u64) -> Result<Box<dyn Block>>;
+
     /// Bytes of device memory that can still be allocated, if the driver says.
     fn available_memory(&self) -> Option<u64>;
 
@@ -95,6 +106,11 @@ pub trait Device: Send + Sync {
 pub trait Block: Send + Sync {
     fn pointer(&self) -> u64;
 }
+
+/// The unit of mappings, as on NVIDIA's GPUs.
+pub const MAPPING_GRANULE: u64 = 2 << 20;
+
+pub trait Physical: Any + Send + Sync {}
 
 pub trait Pipeline: Any + Send + Sync {
     /// What the driver needs to build this pipeline again quickly.

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use ash::{ext, khr, vk};
 use cuvee_ir::{Capabilities, Interface, Lowered};
 use cuvee_runtime_hal::{self as hal, Batch, Description, DeviceKind, Placement, Result};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use crate::buffers::Buffers;
 use crate::describe::device_heap;
 use crate::encode::Recording;
+use crate::mapping::Physical;
 use crate::memory::Block;
 use crate::pipeline::Pipeline;
 use crate::queue::Queue;
 use crate::support::Support;
 use crate::timestamps::Timestamps;
-use crate::{Context, Instance};
+use crate::{Context, Instance, ours};
 
 /// Two let copies overlap kernels. On NVIDIA, each adds 25 ms to the start of every program.
 const MAX_QUEUES: u32 = 2;
@@ -30,12 +31,14 @@ pub struct Shared {
     pub support: Support,
     pub family: u32,
     pub layout: vk::PipelineLayout,
-    /// One for each queue.
+    /// The compute queues, and then one for sparse binding if they cannot do that.
+    pub queues: Vec<Mutex<vk::Queue>>,
+    pub sparse_queue: usize,
+    /// One for each compute queue.
     pub timelines: Vec<vk::Semaphore>,
     pub timestamps: Timestamps,
     pub buffers: RwLock<Buffers>,
     pub bias: u64,
-    /// These drivers put memory at a capture address that was never captured.
     pub chooses_addresses: bool,
     /// A software device reaches imported pages at their host address.
     pub uses_host_addresses: bool,
@@ -73,7 +76,10 @@ impl Device {
         let family = support.compute_family().expect("adapters have a compute queue");
         let vk::QueueFamilyProperties { queue_count, timestamp_valid_bits, .. } = support.families[family as usize];
         let priorities = vec![0.5; queue_count.min(MAX_QUEUES) as usize];
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&priorities)];
+        let of_family = |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family);
+        let sparse_family = support.sparse_family().filter(|&sparse| sparse != family);
+        let mut queues = vec![of_family(family).queue_priorities(&priorities)];
+        queues.extend(sparse_family.map(|family| of_family(family).queue_priorities(&priorities[..1])));
         let extensions: Vec<_> = support.extensions.iter().map(|name| name.as_ptr()).collect();
         let (core, mut chain) = support.enabled();
         let mut features = chain.link(&support.extensions).features(core);
@@ -82,6 +88,9 @@ impl Device {
         let raw = unsafe { instance.raw.create_device(support.device, &info.push_next(&mut features), None) }
             .context("vkCreateDevice")?;
 
+        let places = queues.iter().flat_map(|info| (0..info.queue_count).map(|index| (info.queue_family_index, index)));
+        // SAFETY: the device was made with these queues.
+        let queues = places.map(|(family, index)| Mutex::new(unsafe { raw.get_device_queue(family, index) })).collect();
         let placed = support.features.placed;
         let mut shared = Shared {
             mapping: khr::map_memory2::Device::new(&instance.raw, &raw),
@@ -91,15 +100,13 @@ impl Device {
             raw,
             family,
             layout: vk::PipelineLayout::null(),
+            queues,
+            sparse_queue: sparse_family.map_or(0, |_| priorities.len()),
             timelines: Vec::new(),
             timestamps: Timestamps::new(support.core.limits.timestamp_period, timestamp_valid_bits),
             buffers: RwLock::default(),
             bias: description.capabilities.address_bias,
-            chooses_addresses: support.features.v12.buffer_device_address_capture_replay != 0
-                && matches!(
-                    support.driver(),
-                    vk::DriverId::MESA_RADV | vk::DriverId::INTEL_OPEN_SOURCE_MESA | vk::DriverId::NVIDIA_PROPRIETARY
-                ),
+            chooses_addresses: support.chooses_addresses(),
             uses_host_addresses: description.kind == DeviceKind::Software,
             maps_placed: placed.memory_map_placed & placed.memory_unmap_reserve != 0,
             support,
@@ -138,6 +145,15 @@ impl hal::Device for Device {
 
     unsafe fn import(&self, host: u64, bytes: u64) -> Result<Box<dyn hal::Block>> {
         Ok(Box::new(Block::import(&self.shared, host, bytes)?))
+    }
+
+    fn physical(&self, bytes: u64) -> Result<Box<dyn hal::Physical>> {
+        Ok(Box::new(Physical::new(&self.shared, bytes)?))
+    }
+
+    unsafe fn map(&self, physical: &dyn hal::Physical, pointer: u64, bytes: u64) -> Result<Box<dyn hal::Block>> {
+        // SAFETY: the caller's promise.
+        unsafe { ours::<Physical>(physical)?.map(&self.shared, pointer, bytes) }
     }
 
     fn available_memory(&self) -> Option<u64> {

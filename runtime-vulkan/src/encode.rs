@@ -1,20 +1,15 @@
 //! Spells a batch as Vulkan commands.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use ash::vk::{self, AccessFlags2 as Access, PipelineStageFlags2 as Stage};
-use cuvee_runtime_hal::{self as hal, Batch, Command, Error, Result};
+use cuvee_runtime_hal::{self as hal, Batch, Command, Result};
 
-use crate::Context;
 use crate::device::Shared;
 use crate::pipeline::Pipeline;
+use crate::{Context, ours};
 
 const WORK: Stage = Stage::from_raw(Stage::COMPUTE_SHADER.as_raw() | Stage::ALL_TRANSFER.as_raw());
-
-fn ours<T: Any>(object: &dyn Any) -> Result<&T> {
-    object.downcast_ref().ok_or_else(|| Error::Driver("an object of another back end was submitted".into()))
-}
 
 /// Makes the writes of all earlier commands visible to `stage`.
 ///

@@ -5,13 +5,14 @@ mod buffers;
 mod describe;
 mod device;
 mod encode;
+mod mapping;
 mod memory;
-mod os;
 mod pipeline;
 mod queue;
 mod support;
 mod timestamps;
 
+use std::any::Any;
 use std::sync::Arc;
 
 use ash::vk;
@@ -55,6 +56,10 @@ impl Drop for Instance {
         // SAFETY: every device holds its instance, so none is left.
         unsafe { self.raw.destroy_instance(None) }
     }
+}
+
+fn ours<T: Any>(object: &dyn Any) -> Result<&T> {
+    object.downcast_ref().ok_or_else(|| Error::Driver("an object of another back end was submitted".into()))
 }
 
 /// Turns a Vulkan failure into the back-end error.

@@ -7,11 +7,11 @@ use std::ptr;
 use std::sync::Arc;
 
 use ash::{ext, vk};
+use cuvee_runtime_hal::os::{Reservation, SharedPages};
 use cuvee_runtime_hal::{self as hal, Error, Placement, Result};
 
 use crate::Context;
 use crate::device::Shared;
-use crate::os::{Reservation, SharedPages};
 
 /// Sizes are multiples of this, which is a whole number of pages on every host and device.
 const GRANULE: u64 = 64 << 10;
@@ -180,13 +180,16 @@ impl Block {
     }
 
     pub fn import(shared: &Arc<Shared>, host: u64, bytes: u64) -> Result<Self> {
-        let source = Source::Import(host);
         if (shared.chooses_addresses || shared.uses_host_addresses)
-            && let Ok(pieces) = pieces_at(shared, source, bytes, host)
+            && let Ok(block) = Self::import_at(shared, host, bytes, host)
         {
-            return Ok(Self { pieces, reservations: Vec::new() });
+            return Ok(block);
         }
-        Self::follow(shared, source, bytes)
+        Self::follow(shared, Source::Import(host), bytes)
+    }
+
+    pub fn import_at(shared: &Arc<Shared>, host: u64, bytes: u64, pointer: u64) -> Result<Self> {
+        Ok(Self { pieces: pieces_at(shared, Source::Import(host), bytes, pointer)?, reservations: Vec::new() })
     }
 
     /// For a device whose addresses are the host's. With a bias, the block has two ranges there.
@@ -249,7 +252,7 @@ fn pieces_at(shared: &Arc<Shared>, source: Source, bytes: u64, pointer: u64) -> 
 }
 
 /// A range for pointers and, unless the bias is zero, one for their addresses.
-pub fn reserve_biased(bytes: u64, bias: u64) -> Result<Vec<Reservation>> {
+fn reserve_biased(bytes: u64, bias: u64) -> Result<Vec<Reservation>> {
     let mut rejected = Vec::new();
     while rejected.len() < ATTEMPTS {
         let first = Reservation::anywhere(bytes, ALIGNMENT)?;

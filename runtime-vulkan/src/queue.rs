@@ -15,6 +15,7 @@ use crate::encode::{CommandPool, barrier, encode};
 
 pub struct Queue {
     shared: Arc<Shared>,
+    index: usize,
     timeline: vk::Semaphore,
     /// The newest ticket that was seen to have finished.
     finished: AtomicU64,
@@ -22,7 +23,6 @@ pub struct Queue {
 }
 
 struct Submitter {
-    raw: vk::Queue,
     pool: CommandPool,
     /// Oldest first, each with the ticket after which it can be used again.
     used: VecDeque<(Ticket, vk::CommandBuffer)>,
@@ -31,11 +31,10 @@ struct Submitter {
 
 impl Queue {
     pub fn new(shared: &Arc<Shared>, index: usize) -> Result<Self> {
-        // SAFETY: the device was made with one queue for each timeline.
-        let raw = unsafe { shared.raw.get_device_queue(shared.family, index as u32) };
-        let submitter = Submitter { raw, pool: CommandPool::new(shared)?, used: VecDeque::new(), submitted: 0 };
+        let submitter = Submitter { pool: CommandPool::new(shared)?, used: VecDeque::new(), submitted: 0 };
         Ok(Self {
             shared: shared.clone(),
+            index,
             timeline: shared.timelines[index],
             finished: AtomicU64::new(0),
             submitter: Mutex::new(submitter),
@@ -65,13 +64,15 @@ impl hal::Queue for Queue {
             .command_buffer_infos(&buffers)
             .signal_semaphore_infos(&signal);
         let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the caller's promise; the lock covers the queue and the pool, and the command buffer has finished.
+        // SAFETY: the caller's promise; the queue and the pool are locked, and the command buffer has finished.
         unsafe {
             device.begin_command_buffer(commands, &begin).context("vkBeginCommandBuffer")?;
             encode(&self.shared, commands, batch)?;
             barrier(device, commands, vk::PipelineStageFlags2::HOST, vk::AccessFlags2::HOST_READ);
             device.end_command_buffer(commands).context("vkEndCommandBuffer")?;
-            device.queue_submit2(submitter.raw, &[submission], vk::Fence::null()).context("vkQueueSubmit2")?;
+            device
+                .queue_submit2(*self.shared.queues[self.index].lock(), &[submission], vk::Fence::null())
+                .context("vkQueueSubmit2")?;
         }
         submitter.submitted = ticket;
         Ok(ticket)
@@ -103,7 +104,7 @@ impl hal::Queue for Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        // SAFETY: the queue is borrowed exclusively.
-        _ = unsafe { self.shared.raw.queue_wait_idle(self.submitter.get_mut().raw) };
+        // SAFETY: the queue is locked.
+        _ = unsafe { self.shared.raw.queue_wait_idle(*self.shared.queues[self.index].lock()) };
     }
 }

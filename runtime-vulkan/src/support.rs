@@ -175,13 +175,28 @@ impl Support {
         (0..).zip(&self.families).filter(usable).min_by_key(draws).map(|(index, _)| index)
     }
 
+    /// Whether memory can be put at a capture address that was never captured, which Vulkan does not promise.
+    pub fn chooses_addresses(&self) -> bool {
+        use vk::DriverId as Id;
+        self.features.v12.buffer_device_address_capture_replay != 0
+            && matches!(self.driver(), Id::MESA_RADV | Id::INTEL_OPEN_SOURCE_MESA | Id::NVIDIA_PROPRIETARY)
+    }
+
+    /// The family that binds sparse buffers, where those take chosen addresses. Under i915, ANV's do not.
+    pub fn sparse_family(&self) -> Option<u32> {
+        let is_offered = self.core_features.sparse_binding & self.core_features.sparse_residency_aliased != 0;
+        let works = is_offered && self.chooses_addresses() && self.driver() != vk::DriverId::INTEL_OPEN_SOURCE_MESA;
+        let binds = |&index: &u32| self.families[index as usize].queue_flags.contains(vk::QueueFlags::SPARSE_BINDING);
+        self.compute_family().into_iter().chain(0..self.families.len() as u32).find(binds).filter(|_| works)
+    }
+
     /// The features to enable. Robustness is left out, since it costs time on every access.
     pub fn enabled(&self) -> (vk::PhysicalDeviceFeatures, FeatureChain) {
         macro_rules! keep {
             ($from:expr, $type:ident: $($field:ident),*) => { vk::$type { $($field: $from.$field,)* ..Default::default() } };
         }
         let core = keep!(self.core_features, PhysicalDeviceFeatures:
-            shader_int16, shader_int64, shader_float64, sparse_binding);
+            shader_int16, shader_int64, shader_float64, sparse_binding, sparse_residency_aliased);
         let chain = FeatureChain {
             v11: keep!(self.features.v11, PhysicalDeviceVulkan11Features:
                 storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16,

@@ -1,6 +1,6 @@
 //! An open device: its lanes and heaps.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -45,6 +45,9 @@ pub struct Device {
     pub(super) memory: Heap,
     pub(super) host_memory: Heap,
     pub(super) pool: Pool,
+    pub(super) physical_bytes: AtomicU64,
+    /// Mappings of physical memory that had one already.
+    pub(super) aliases: AtomicUsize,
     pub(super) watched: RwLock<Watched>,
     /// The engine's own memory, kept apart so that its short leases do not fragment the program's.
     pub(super) workspace: Heap,
@@ -79,6 +82,8 @@ impl Device {
             memory: Heap::new(hal, Placement::Device, capacity, retained),
             host_memory: Heap::new(hal, Placement::Host, host_capacity, 512 << 20),
             pool: Pool::default(),
+            physical_bytes: 0.into(),
+            aliases: 0.into(),
             watched: RwLock::default(),
             workspace: Heap::new(hal, Placement::Device, capacity, retained.min(512 << 20)),
             staging: Heap::new(hal, Placement::Host, host_capacity, 96 << 20),
@@ -106,9 +111,14 @@ impl Device {
 
     pub fn available_memory(&self) -> u64 {
         self.pool.sweep();
-        let ours = self.description.memory_bytes.saturating_sub(self.memory.used() + self.workspace.used());
+        let ours = self.unused_memory();
         let drivers = guarded(|| Ok::<_, Error>(self.hal.available_memory())).ok().flatten();
         drivers.map_or(ours, |free| ours.min(free + self.memory.spare() + self.workspace.spare()))
+    }
+
+    pub(super) fn unused_memory(&self) -> u64 {
+        let used = self.memory.used() + self.workspace.used() + self.physical_bytes.load(Ordering::Relaxed);
+        self.description.memory_bytes.saturating_sub(used)
     }
 
     /// Waits for the work of every context.

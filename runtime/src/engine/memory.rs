@@ -11,6 +11,7 @@ use super::Device;
 use super::exit::Guarded;
 use super::heap::Lease;
 use super::mark::may_wait;
+use super::virtual_memory::Mapping;
 use crate::{Code, Result};
 
 const PAGE: u64 = 4096;
@@ -41,6 +42,8 @@ pub struct Allocation {
     /// These differ only for registered memory.
     pub host_base: u64,
     pub device_base: u64,
+    /// It was made by `Physical::map`, and only `unmap` ends it.
+    pub is_mapping: bool,
     /// Unique within the process.
     pub id: u64,
     pub tag: Tag,
@@ -53,6 +56,7 @@ pub enum Backing {
     },
     /// The device's range of an import.
     Alias,
+    Mapping(#[expect(dead_code, reason = "kept for its drop")] Mapping),
 }
 
 static ALLOCATIONS: RwLock<BTreeMap<u64, (Allocation, Backing)>> = RwLock::new(BTreeMap::new());
@@ -62,6 +66,10 @@ static ALLOCATIONS: RwLock<BTreeMap<u64, (Allocation, Backing)>> = RwLock::new(B
 pub struct Watched(BTreeMap<u64, u64>);
 
 impl Watched {
+    pub fn insert(&mut self, range: Range<u64>) {
+        self.0.insert(range.start, range.end);
+    }
+
     pub fn overlaps(&self, range: &Range<u64>) -> bool {
         self.0.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
     }
@@ -72,7 +80,8 @@ pub fn lookup(pointer: u64) -> Option<Allocation> {
     last_before(pointer.checked_add(1)?).filter(|allocation| pointer - allocation.base < allocation.bytes)
 }
 
-fn last_before(end: u64) -> Option<Allocation> {
+/// The last allocation that starts below `end`.
+pub fn last_before(end: u64) -> Option<Allocation> {
     ALLOCATIONS.read().range(..end).next_back().map(|(_, (allocation, _))| *allocation)
 }
 
@@ -110,12 +119,14 @@ impl Device {
         pointer
     }
 
-    fn publish(&'static self, kind: MemoryKind, bases: [u64; 2], bytes: u64, tag: Tag, backing: Backing) {
+    pub(super) fn publish(&'static self, kind: MemoryKind, bases: [u64; 2], bytes: u64, tag: Tag, backing: Backing) {
         static IDS: AtomicU64 = AtomicU64::new(1);
         let ([host_base, device_base], id) = (bases, IDS.fetch_add(1, Ordering::Relaxed));
-        let allocation = Allocation { base: host_base, bytes, kind, device: self, host_base, device_base, id, tag };
+        let is_mapping = matches!(backing, Backing::Mapping(_));
+        let allocation =
+            Allocation { base: host_base, bytes, kind, device: self, host_base, device_base, is_mapping, id, tag };
         if kind != MemoryKind::Device {
-            self.watched.write().0.insert(device_base, device_base + bytes);
+            self.watched.write().insert(device_base..device_base + bytes);
         }
         let mut allocations = ALLOCATIONS.write();
         allocations.insert(host_base, (allocation, backing));
@@ -137,11 +148,11 @@ pub fn withdraw(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool) -> Option
 }
 
 /// Waits for the device first, as CUDA does, so that nothing uses the memory when it is handed out again.
-fn release(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool, unknown: Code) -> Result<()> {
+pub fn release(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool, unknown: Code) -> Result<()> {
     may_wait()?;
     let (allocation, backing) = withdraw(pointer, is_wanted).ok_or(unknown)?;
     let waited = allocation.device.synchronize();
-    if allocation.kind != MemoryKind::Device {
+    if allocation.kind != MemoryKind::Device || allocation.is_mapping {
         allocation.device.watched.write().0.remove(&allocation.device_base);
     }
     drop(backing);
@@ -149,14 +160,18 @@ fn release(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool, unknown: Code)
 }
 
 pub fn free(pointer: u64) -> Result<()> {
-    release(pointer, |allocation| allocation.kind != MemoryKind::Registered, Code::InvalidValue)
+    release(
+        pointer,
+        |allocation| allocation.kind != MemoryKind::Registered && !allocation.is_mapping,
+        Code::InvalidValue,
+    )
 }
 
 pub fn unregister(pointer: u64) -> Result<()> {
     release(pointer, |allocation| allocation.kind == MemoryKind::Registered, Code::HostMemoryNotRegistered)
 }
 
-/// Frees and unregisters everything whose tag has this owner.
+/// Frees, unregisters and unmaps everything whose tag has this owner.
 pub fn free_owned(owner: u64) {
     let is_owned = |allocation: &Allocation| allocation.tag.owner == owner;
     let owned: Vec<_> = ALLOCATIONS.read().values().map(|entry| entry.0).filter(is_owned).collect();

@@ -30,6 +30,7 @@ mod stream;
 mod tests;
 mod timeline;
 mod transfer;
+mod virtual_memory;
 mod watchdog;
 mod workers;
 
@@ -39,13 +40,14 @@ pub use access::Access;
 pub use adapter::{Adapter, adapters};
 pub use device::Device;
 pub use event::Event;
-pub use hal::{Description, DeviceKind};
+pub use hal::{Description, DeviceKind, MAPPING_GRANULE};
 pub use launch::{Launch, ModuleAddresses, Pipeline};
 pub use memory::{Allocation, MemoryKind, Tag, free, free_owned, lookup, unregister};
 pub use recording::{Recorder, Recording};
 pub use staging::Wait;
 pub use stream::{Stream, StreamGroup};
 pub use transfer::{Fill, Pattern, Pitched, Transfer};
+pub use virtual_memory::{Physical, reserve, unmap, unreserve};
 
 use crate::{Code, Error};
 

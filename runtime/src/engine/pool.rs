@@ -77,7 +77,8 @@ impl Stream {
     /// Frees device memory once the stream's earlier work has finished.
     pub fn free(&self, pointer: u64) -> Result<()> {
         let freed_at = self.enqueue(|tail| Ok(tail.mark()))?;
-        let Some((allocation, Backing::Lease(lease))) = withdraw(pointer, |found| found.kind == MemoryKind::Device)
+        let Some((allocation, Backing::Lease(lease))) =
+            withdraw(pointer, |found| found.kind == MemoryKind::Device && !found.is_mapping)
         else {
             return Err(Code::InvalidValue.into());
         };

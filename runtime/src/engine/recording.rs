@@ -14,7 +14,7 @@ use super::launch::{OwnedLaunch, dispatch};
 use super::mark::Mark;
 use super::sequence::{Order, Sequence, Sink};
 use super::transfer::{allocation_of, append_copy, append_fill};
-use super::{Access, Device, Fill, Launch, MemoryKind, Stream, Transfer, watchdog};
+use super::{Access, Allocation, Device, Fill, Launch, MemoryKind, Stream, Transfer, watchdog};
 use crate::{Code, Result};
 
 enum Step {
@@ -37,11 +37,14 @@ impl Step {
 pub struct Recorder {
     device: &'static Device,
     steps: Vec<Step>,
+    /// Every replay has the same commands.
+    is_fixed: bool,
 }
 
 impl Recorder {
     pub fn new(device: &'static Device) -> Self {
-        Self { device, steps: Vec::new() }
+        // Under a watchdog, where a batch ends is decided anew each time.
+        Self { device, steps: Vec::new(), is_fixed: device.watchdog.is_none() }
     }
 
     pub fn launch(&mut self, launch: &Launch) -> Result<()> {
@@ -49,36 +52,36 @@ impl Recorder {
         Ok(())
     }
 
-    /// Whether [`Self::copy`] takes it: both sides were allocated from this device.
+    /// Whether [`Self::copy`] takes it: this device reaches both sides.
     pub fn accepts(&self, transfer: &Transfer) -> bool {
-        self.checked(transfer).is_ok()
-    }
-
-    fn checked(&self, transfer: &Transfer) -> Result<Option<Transfer>> {
-        let Some(transfer) = transfer.simplified()? else { return Ok(None) };
-        for place in [transfer.to, transfer.from] {
-            let found = allocation_of(place, transfer.extent)?.ok_or(Code::InvalidValue)?;
-            Code::InvalidValue.unless(ptr::eq(found.device, self.device) && found.kind != MemoryKind::Registered)?;
-        }
-        Ok(Some(transfer))
+        Self::new(self.device).copy(transfer).is_ok()
     }
 
     pub fn copy(&mut self, transfer: &Transfer) -> Result<()> {
-        self.steps.extend(self.checked(transfer)?.map(Step::Copy));
+        let Some(Transfer { to, from, extent }) = transfer.simplified()? else { return Ok(()) };
+        let mut on_device = |place| -> Result<_> {
+            let found = allocation_of(place, extent)?.ok_or(Code::InvalidValue)?;
+            self.admit(&found).map(|()| found.on_device(place))
+        };
+        let transfer = Transfer { to: on_device(to)?, from: on_device(from)?, extent };
+        self.steps.push(Step::Copy(transfer));
         Ok(())
     }
 
     pub fn fill(&mut self, fill: &Fill) -> Result<()> {
-        let Some((fill, owner)) = fill.resolved()? else { return Ok(()) };
-        Code::InvalidValue.unless(ptr::eq(owner, self.device))?;
-        self.steps.push(Step::Fill(fill));
-        Ok(())
+        let Some((fill, allocation)) = fill.resolved()? else { return Ok(()) };
+        self.admit(&allocation).map(|()| self.steps.push(Step::Fill(fill)))
+    }
+
+    fn admit(&mut self, allocation: &Allocation) -> Result<()> {
+        // Other blocks may stand behind these pointers by the time of a replay.
+        self.is_fixed &= !allocation.is_mapping && allocation.kind != MemoryKind::Registered;
+        Code::InvalidValue.unless(ptr::eq(allocation.device, self.device))
     }
 
     pub fn finish(self) -> Result<Recording> {
-        let Self { device, steps } = self;
-        // Under a watchdog, where a batch ends is decided anew at each replay.
-        let encoded = (device.watchdog.is_none() && !steps.is_empty()).then(|| encode(device, &steps)).transpose()?;
+        let Self { device, steps, is_fixed } = self;
+        let encoded = (is_fixed && !steps.is_empty()).then(|| encode(device, &steps)).transpose()?;
         Ok(Recording(Arc::new(Recorded { device, steps, encoded, last_replay: Mutex::default() })))
     }
 }

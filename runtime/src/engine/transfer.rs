@@ -10,7 +10,8 @@ use super::heap::Lease;
 use super::kernels::{self, Source};
 use super::sequence::{Order, Sink};
 use super::slices::Slice;
-use super::{Access, Allocation, Device, Stream, lookup};
+use super::virtual_memory::mapped_end;
+use super::{Access, Allocation, Stream, lookup};
 use crate::{Code, Result};
 
 /// One command moves at most this much, which takes the slowest bus about as long as a watchdog allows.
@@ -132,19 +133,20 @@ impl Fill {
     }
 
     /// The checked fill at the pointers of the device that owns the memory. `None` if it is empty.
-    pub(super) fn resolved(&self) -> Result<Option<(Self, &'static Device)>> {
+    pub(super) fn resolved(&self) -> Result<Option<(Self, Allocation)>> {
         let Some((extent, [to])) = simplify(self.extent, [self.to])? else { return Ok(None) };
         let allocation = allocation_of(to, extent)?.ok_or(Code::InvalidValue)?;
         Code::InvalidValue.unless(alignment(extent, &[to]) >= self.pattern.repeated().0)?;
-        Ok(Some((Self { to: allocation.on_device(to), extent, ..*self }, allocation.device)))
+        Ok(Some((Self { to: allocation.on_device(to), extent, ..*self }, allocation)))
     }
 }
 
 /// `None` for pageable memory. A box that overruns its allocation is an error.
 pub fn allocation_of(place: Pitched, extent: [u64; 3]) -> Result<Option<Allocation>> {
-    let allocation = lookup(place.pointer);
-    Code::InvalidValue.unless(allocation.is_none_or(|found| place.range(extent).end <= found.base + found.bytes))?;
-    Ok(allocation)
+    let Some(found) = lookup(place.pointer) else { return Ok(None) };
+    let (end, needed) = (found.base + found.bytes, place.range(extent).end);
+    Code::InvalidValue.unless(needed <= if found.is_mapping { mapped_end(found.device, end, needed) } else { end })?;
+    Ok(Some(found))
 }
 
 impl Allocation {
@@ -167,7 +169,7 @@ pub fn alignment([bytes, rows, slices]: [u64; 3], boxes: &[Pitched]) -> u64 {
 
 impl Stream {
     pub fn fill(&self, fill: &Fill) -> Result<()> {
-        let Some((fill, owner)) = fill.resolved()? else { return Ok(()) };
+        let Some((fill, Allocation { device: owner, .. })) = fill.resolved()? else { return Ok(()) };
         if std::ptr::eq(owner, self.device()) {
             return self.enqueue(|tail| tail.run(move |cursor| append_fill(cursor, &fill)));
         }

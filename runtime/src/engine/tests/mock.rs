@@ -49,6 +49,7 @@ pub fn description(kind: DeviceKind) -> Description {
             watchdog: false,
             separate_copy_engine: false,
             imports_host_memory: true,
+            maps_memory: false,
         },
         capabilities: Capabilities {
             features: Features::all(),
@@ -213,6 +214,14 @@ impl hal::Device for Hal {
 
     unsafe fn import(&self, host: u64, _: u64) -> hal::Result<Box<dyn hal::Block>> {
         Ok(Box::new(Block { pointer: host, _bytes: Vec::new() }))
+    }
+
+    fn physical(&self, _: u64) -> hal::Result<Box<dyn hal::Physical>> {
+        unreachable!("the mock says that it maps no memory")
+    }
+
+    unsafe fn map(&self, _: &dyn hal::Physical, _: u64, _: u64) -> hal::Result<Box<dyn hal::Block>> {
+        unreachable!("the mock says that it maps no memory")
     }
 
     fn available_memory(&self) -> Option<u64> {

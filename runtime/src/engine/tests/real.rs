@@ -8,10 +8,11 @@ use cuvee_ir::{self as ir, Axis, Builder, Function, Implicit, Module, Space, Spe
 use cuvee_runtime_hal::Options;
 
 use super::{allocate, eventually, launch, noise};
+use crate::Code;
 use crate::engine::adapter::choose;
 use crate::engine::{
-    Access, Device, Event, Fill, MemoryKind, Pattern, Pipeline, Pitched, Recorder, Stream, StreamGroup, Tag, Transfer,
-    Wait, exit, free, kernels, lookup, self_test, unregister,
+    Access, Device, Event, Fill, MAPPING_GRANULE, MemoryKind, Pattern, Pipeline, Pitched, Recorder, Stream,
+    StreamGroup, Tag, Transfer, Wait, exit, free, kernels, lookup, reserve, self_test, unmap, unregister, unreserve,
 };
 
 /// The second has a bias, and slices long launches.
@@ -212,5 +213,34 @@ fn threads_replay_recordings_on_their_own_streams() {
             free(pointer).unwrap();
         };
         std::thread::scope(|scope| (1..5).for_each(|addend| drop(scope.spawn(move || work(addend)))));
+    });
+}
+
+#[test]
+fn mappings_join_up_keep_their_bytes_and_may_share_them() {
+    on_each(|device, stream| {
+        if !device.description().limits.maps_memory {
+            return assert_eq!(device.create_physical(MAPPING_GRANULE).err(), Some(Code::NotSupported.into()));
+        }
+        let (base, tag, data) = (reserve(4 * MAPPING_GRANULE, 0, 0).unwrap(), Tag::default(), noise(64, 6));
+        let at = |granule: u64| base + granule * MAPPING_GRANULE;
+        let [first, second] = [MAPPING_GRANULE; 2].map(|bytes| device.create_physical(bytes).unwrap());
+        first.map(at(0), MAPPING_GRANULE, tag).unwrap();
+        let refused = [stream.write(at(1) - 32, &data), second.map(at(0), MAPPING_GRANULE, tag), free(at(0))];
+        second.map(at(1), MAPPING_GRANULE, tag).unwrap();
+        stream.write(at(1) - 32, &data).unwrap();
+        let also_refused = [second.map(at(4), MAPPING_GRANULE, tag), unreserve(base, 4 * MAPPING_GRANULE)];
+        assert!(refused.iter().chain(&also_refused).all(|outcome| *outcome == Err(Code::InvalidValue.into())));
+
+        second.map(at(3), MAPPING_GRANULE, tag).unwrap();
+        drop(second);
+        assert!(device.has_aliases());
+        stream.fill(&Fill::linear(at(3), 4, Pattern::U8(0))).unwrap();
+        assert_eq!(read(stream, at(1), 8), [&[0; 4], &data[36..40]].concat());
+        unmap(at(0), 2 * MAPPING_GRANULE).unwrap();
+        first.map(at(2), MAPPING_GRANULE, tag).unwrap();
+        assert_eq!(read(stream, at(3) - 32, 64), [&data[..32], &[0; 4], &data[36..]].concat());
+        unmap(base, 4 * MAPPING_GRANULE).and_then(|()| unreserve(base, 4 * MAPPING_GRANULE)).unwrap();
+        assert!(!device.has_aliases());
     });
 }

@@ -1,9 +1,10 @@
-//! Host address space: the only code here that depends on the operating system.
+//! The host's address space, which every back end shares with its devices.
 
 use std::fs::File;
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd};
 
-use cuvee_runtime_hal::{Error, Result};
+use crate::{Error, Result};
 
 const UNBACKED: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
 
@@ -64,6 +65,27 @@ impl Drop for Reservation {
             // SAFETY: the range is this reservation's.
             unsafe { libc::munmap(self.start as _, self.bytes as usize) };
         }
+    }
+}
+
+/// Shared pages over a part of somebody's reservation, which is empty again once this is dropped.
+pub struct Overlay {
+    start: u64,
+    bytes: u64,
+}
+
+impl Overlay {
+    /// # Safety
+    /// The range is reserved, and has no other use, for as long as the overlay lives.
+    pub unsafe fn new(start: u64, bytes: u64, pages: &SharedPages) -> Result<Self> {
+        ManuallyDrop::new(Reservation { start, bytes }).back(Some(pages)).map(|()| Self { start, bytes })
+    }
+}
+
+impl Drop for Overlay {
+    fn drop(&mut self) {
+        // SAFETY: the promise to `new`.
+        _ = unsafe { map(self.start, self.bytes, libc::PROT_NONE, UNBACKED | libc::MAP_FIXED, -1) };
     }
 }
 
