@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::code::Instance;
 use crate::graph::capture;
+use crate::services::Services;
 use crate::stream::Queue;
 use crate::{Code, Device, Event, EventFlags, Id, Result, Stream, engine};
 
@@ -27,6 +28,7 @@ struct State {
     failure: AtomicU32,
     streams: engine::StreamGroup,
     legacy: Arc<Queue>,
+    services: Services,
     /// By the id of their library.
     modules: RwLock<FxHashMap<Id, Arc<Instance>>>,
     limits: [AtomicU64; Limit::DEFAULTS.len()],
@@ -75,6 +77,7 @@ impl Context {
             failure: 0.into(),
             legacy: Arc::new(Queue::legacy(streams.legacy().clone())),
             streams,
+            services: Services::default(),
             modules: RwLock::default(),
             limits: Limit::DEFAULTS.map(AtomicU64::new),
         }));
@@ -101,6 +104,7 @@ impl Context {
         self.0.device.forget_primary_context(self);
         LIVE.lock().retain(|context| context != self);
         drop(std::mem::take(&mut *self.0.modules.write()));
+        self.0.services.close();
         crate::memory::free_owned_by(self.id());
     }
 
@@ -124,6 +128,10 @@ impl Context {
         &self.0.streams
     }
 
+    pub(crate) fn services(&self) -> &Services {
+        &self.0.services
+    }
+
     pub(crate) fn modules(&self) -> &RwLock<FxHashMap<Id, Arc<Instance>>> {
         &self.0.modules
     }
@@ -145,6 +153,11 @@ impl Context {
     /// Follows every wait for the device, and takes in what kernels have reported since the last one.
     pub(crate) fn after_wait<T>(&self, waited: Result<T>) -> Result<T> {
         let value = waited?;
+        if let Err(fault) = self.0.services.drain()
+            && self.0.failure.compare_exchange(0, fault.code as u32, Ordering::Relaxed, Ordering::Relaxed).is_ok()
+        {
+            return Err(fault);
+        }
         self.check()?;
         Ok(value)
     }
@@ -201,6 +214,9 @@ impl Context {
             Limit::StackBytes => {
                 Code::InvalidValue.unless(value <= Limit::MAX_STACK_BYTES)?;
                 value.next_multiple_of(16)
+            }
+            Limit::HeapBytes if value != self.limit(limit) && self.0.services.has_heap() => {
+                return Err(Code::InvalidValue.because("the heap's size is fixed once a kernel that uses it has run"));
             }
             Limit::PrintfBytes | Limit::HeapBytes => {
                 Code::OutOfMemory.unless(value <= self.device().description().memory_bytes)?;

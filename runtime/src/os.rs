@@ -16,3 +16,15 @@ pub fn private_folder(folder: &Path) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// Writes through the C library's `stdout`, so that the text keeps its place among the program's own.
+pub fn write_to_c_stdout(text: &[u8]) {
+    unsafe extern "C" {
+        static mut stdout: *mut libc::FILE;
+    }
+    // SAFETY: the C library keeps `stdout` valid and locks it, and `text` is readable.
+    unsafe {
+        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+        libc::fflush(stdout);
+    }
+}

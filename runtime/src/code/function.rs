@@ -201,7 +201,7 @@ impl Function {
         let addresses = ModuleAddresses {
             variables: self.module.base(Segment::Ordinary),
             managed_variables: self.module.base(Segment::Managed),
-            ..ModuleAddresses::default()
+            ..context.services().addresses(context, pipeline.interface())?
         };
         submit(&Launch {
             pipeline: &pipeline,

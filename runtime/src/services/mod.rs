@@ -1,0 +1,92 @@
+//! The host's side of what kernels ask for: `printf`, assertions, traps and the heap behind device `malloc`.
+
+mod format;
+mod heap;
+mod mailbox;
+
+use cuvee_ir::{Fault, Implicit, Interface};
+use parking_lot::Mutex;
+
+use crate::engine::ModuleAddresses;
+use crate::{Code, Context, Error, Limit, Result};
+use heap::Heap;
+use mailbox::Mailbox;
+
+/// One context's mailboxes and heap, each made at the first launch that needs it.
+#[derive(Default)]
+pub(crate) struct Services {
+    /// One for each size that the limit on `printf` has had, since launches and graphs keep their addresses.
+    mailboxes: Mutex<Vec<Mailbox>>,
+    heap: Mutex<Option<Heap>>,
+}
+
+impl Services {
+    /// The addresses that a launch with this interface needs.
+    #[inline]
+    pub fn addresses(&self, context: &Context, interface: &Interface) -> Result<ModuleAddresses> {
+        let mut addresses = ModuleAddresses::default();
+        for (implicit, _) in &interface.implicit {
+            match implicit {
+                Implicit::Mailbox => addresses.mailbox = self.mailbox(context)?,
+                Implicit::Heap => addresses.heap = self.heap(context)?,
+                _ => {}
+            }
+        }
+        Ok(addresses)
+    }
+
+    fn mailbox(&self, context: &Context) -> Result<u64> {
+        let (mut mailboxes, bytes) = (self.mailboxes.lock(), context.limit(Limit::PrintfBytes));
+        let position = mailboxes.iter().position(|mailbox| mailbox.is_sized_for(bytes)).unwrap_or(mailboxes.len());
+        if position == mailboxes.len() {
+            mailboxes.push(Mailbox::new(context, bytes)?);
+        }
+        // As in CUDA, a launch makes room by printing what earlier ones left.
+        mailboxes[position].print();
+        Ok(mailboxes[position].pointer())
+    }
+
+    fn heap(&self, context: &Context) -> Result<u64> {
+        let mut heap = self.heap.lock();
+        match &*heap {
+            Some(heap) => Ok(heap.pointer()),
+            None => Ok(heap.insert(Heap::new(context, context.limit(Limit::HeapBytes))?).pointer()),
+        }
+    }
+
+    /// Once there is a heap, its size is fixed.
+    pub fn has_heap(&self) -> bool {
+        self.heap.lock().is_some()
+    }
+
+    /// Prints what kernels have sent, and fails if one of them has.
+    pub fn drain(&self) -> Result<()> {
+        let mut outcome = Ok(());
+        for mailbox in self.mailboxes.lock().iter_mut() {
+            // The fault is read first, so that the message which came before it is printed.
+            let fault = mailbox.fault();
+            mailbox.print();
+            outcome = fault.map_or(outcome, |fault| Err(fault.into()));
+        }
+        outcome
+    }
+
+    /// Frees everything. The context has no unfinished work.
+    pub fn close(&self) {
+        let mailboxes = std::mem::take(&mut *self.mailboxes.lock());
+        drop((mailboxes, self.heap.lock().take()));
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Trap => Code::LaunchFailed.because("a kernel ran `trap`"),
+            Fault::Assertion => Code::Assert.into(),
+            Fault::StackOverflow => Code::IllegalAddress
+                .because("a thread overflowed its stack; raise cudaLimitStackSize with cudaDeviceSetLimit"),
+            Fault::BadCall => Code::InvalidPc
+                .because("a kernel called through a pointer to no function of its module with that signature"),
+        }
+    }
+}
