@@ -1,20 +1,71 @@
 //! Barriers and subgroup operations.
 
 use crate::emitter::Emitter;
-use cuvee_ir::{InstData, Synchronize};
-use spirv::{MemorySemantics, Op as Spv, Scope};
+use crate::writer::Shape;
+use cuvee_ir::{Binary, InstData, Subgroup, Synchronize, Type};
+use spirv::{Capability, GroupOperation, MemorySemantics, Op as Spv, Scope};
 
 impl Emitter<'_> {
     /// `None` for an operation that has no spelling.
-    pub fn sync(&mut self, op: Synchronize, _inst: &InstData) -> Option<()> {
-        let Synchronize::WorkgroupBarrier { orders_global } = op else { return None };
+    pub fn sync(&mut self, op: Synchronize, inst: &InstData) -> Option<()> {
+        match op {
+            Synchronize::WorkgroupBarrier { orders_global } => self.barrier(Scope::Workgroup, orders_global),
+            Synchronize::SubgroupBarrier { orders_global } => self.barrier(Scope::Subgroup, orders_global),
+            Synchronize::Subgroup(op) => self.subgroup(op, inst)?,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn barrier(&mut self, scope: Scope, orders_global: bool) {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE
             | MemorySemantics::MAKE_AVAILABLE
             | MemorySemantics::MAKE_VISIBLE
             | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(MemorySemantics::UNIFORM_MEMORY, orders_global);
-        let operands = [self.scope(Scope::Workgroup), self.scope(Scope::Workgroup), self.out.u32(semantics.bits())];
+        let operands = [self.scope(scope), self.scope(scope), self.out.u32(semantics.bits())];
         self.out.code.push(Spv::ControlBarrier, &operands);
+    }
+
+    fn subgroup(&mut self, op: Subgroup, inst: &InstData) -> Option<()> {
+        let scope = self.scope(Scope::Subgroup);
+        match op {
+            Subgroup::Shuffle => {
+                self.out.require(Capability::GroupNonUniformShuffle);
+                let operands = [scope, self.int(inst.args[0]), self.int(inst.args[1])];
+                self.compute(inst, Spv::GroupNonUniformShuffle, Shape::U32, &operands);
+            }
+            Subgroup::Ballot => {
+                self.out.require(Capability::GroupNonUniformBallot);
+                let predicate = self.int(inst.args[0]);
+                let words = self.out.op(Spv::GroupNonUniformBallot, Shape::U32.times(4), &[scope, predicate]);
+                if self.function.ty(inst.results.first()) == Type::B32 {
+                    self.compute(inst, Spv::CompositeExtract, Shape::U32, &[words, 0]);
+                } else {
+                    let pair = self.out.op(Spv::VectorShuffle, Shape::U32.times(2), &[words, words, 0, 1]);
+                    self.compute(inst, Spv::Bitcast, Shape::int(Type::B64), &[pair]);
+                }
+            }
+            Subgroup::Reduce(op) => {
+                self.out.require(Capability::GroupNonUniformArithmetic);
+                let operands = [scope, GroupOperation::Reduce as u32, self.int(inst.args[0])];
+                self.compute(inst, reduction(op)?, Shape::U32, &operands);
+            }
+        }
         Some(())
     }
+}
+
+fn reduction(op: Binary) -> Option<Spv> {
+    Some(match op {
+        Binary::Add => Spv::GroupNonUniformIAdd,
+        Binary::MinU => Spv::GroupNonUniformUMin,
+        Binary::MinS => Spv::GroupNonUniformSMin,
+        Binary::MaxU => Spv::GroupNonUniformUMax,
+        Binary::MaxS => Spv::GroupNonUniformSMax,
+        Binary::And => Spv::GroupNonUniformBitwiseAnd,
+        Binary::Or => Spv::GroupNonUniformBitwiseOr,
+        Binary::Xor => Spv::GroupNonUniformBitwiseXor,
+        _ => return None,
+    })
 }

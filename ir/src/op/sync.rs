@@ -40,6 +40,8 @@ pub enum Subgroup {
     Shuffle,
     /// A predicate to a `b32` or `b64` mask.
     Ballot,
+    /// A `b32` value to the result of one of the operations of [`Warp::Reduce`].
+    Reduce(Binary),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -48,10 +50,16 @@ pub enum Synchronize {
     Warp(Warp),
     /// The `b32` mask of some lanes of this warp that are here now, including this one.
     ActiveMask,
+    /// Lanes that run in step stay in step here, and see each other's writes to shared memory.
+    Lockstep,
     /// A hint that the thread is waiting for another.
     Sleep,
     /// Every invocation of the workgroup arrives together. It always orders shared memory.
     WorkgroupBarrier {
+        orders_global: bool,
+    },
+    /// The same, among the active lanes of a subgroup.
+    SubgroupBarrier {
         orders_global: bool,
     },
     Subgroup(Subgroup),
@@ -66,12 +74,17 @@ impl Synchronize {
     }
 
     pub fn is_native(self) -> bool {
-        matches!(self, Synchronize::WorkgroupBarrier { .. } | Synchronize::Subgroup(_))
+        use Synchronize::*;
+        matches!(self, WorkgroupBarrier { .. } | SubgroupBarrier { .. } | Subgroup(_))
     }
 
     /// Whether other threads' writes to memory may become visible here.
     pub fn orders_memory(self) -> bool {
-        matches!(self, Synchronize::Barrier(_) | Synchronize::Warp(Warp::Sync) | Synchronize::WorkgroupBarrier { .. })
+        use Synchronize::*;
+        matches!(
+            self,
+            Barrier(_) | Warp(self::Warp::Sync) | Lockstep | WorkgroupBarrier { .. } | SubgroupBarrier { .. }
+        )
     }
 
     /// The same operation, also ordering global memory wherever it orders shared memory.
@@ -79,6 +92,7 @@ impl Synchronize {
     pub fn ordering_global(self) -> Self {
         match self {
             Synchronize::WorkgroupBarrier { .. } => Synchronize::WorkgroupBarrier { orders_global: true },
+            Synchronize::SubgroupBarrier { .. } => Synchronize::SubgroupBarrier { orders_global: true },
             other => other,
         }
     }

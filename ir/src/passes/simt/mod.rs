@@ -1,7 +1,112 @@
-//! Lowers barriers and warp operations to what workgroups and subgroups offer.
+//! Lowers barriers and warp operations to what workgroups and subgroups offer. `docs/warps.md` describes the methods.
+//!
+//! Most sites are reached by all the threads that they wait for, together, and are replaced where they stand. The
+//! regions around the others become a [`convoy`] or, as a last resort, are made to pause and [`resume`].
 
-use crate::{Kernel, Result};
+mod board;
+mod convoy;
+mod graph;
+mod lanes;
+mod ordering;
+mod plan;
+mod polling;
+mod resume;
+mod rounds;
+mod site;
 
-pub fn lower(_kernel: &mut Kernel) -> Result<()> {
+use super::reducible::make_reducible;
+use crate::analysis::uniformity::Flow;
+use crate::{Builder, Features, Function, Kernel, Op, Result, Special, Synchronize, Type, Values};
+use board::Board;
+use lanes::Lanes;
+use plan::{Machine, Survey};
+use polling::Poll;
+use rounds::Group;
+use site::Site;
+
+pub fn lower(kernel: &mut Kernel) -> Result<()> {
+    ordering::mark_lockstep(&mut kernel.body);
+    let mut polls = polling::find(&kernel.body, &Flow::new(&kernel.body));
+    let threads = kernel.variant.threads();
+    let numbers_blocks = polling::waits_for_blocks(&kernel.body, &polls);
+    polls.retain(|_| threads > 1);
+    let uses_warps = kernel.body.live_insts().any(|inst| site::is_site(inst) && !is_plain_barrier(&kernel.body, inst));
+
+    let native = kernel.capabilities.has(Features::SUBGROUP32);
+    let size = kernel.capabilities.subgroup_size;
+    if native && (uses_warps || !polls.is_empty()) {
+        kernel.interface.subgroup_size = Some(size);
+        kernel.interface.workgroup_size = threads.next_multiple_of(size);
+    } else if uses_warps {
+        kernel.note_emulation("warps");
+    }
+    let machine = Machine {
+        subgroup: native.then_some(size),
+        subgroup_progress: kernel.capabilities.has(Features::SUBGROUP_PROGRESS),
+        invocations: kernel.interface.workgroup_size,
+    };
+    let board = Board::new(kernel.shared_bytes.next_multiple_of(16), machine.invocations);
+    let lanes = match machine.subgroup {
+        Some(size) => Lanes::Subgroup { mask: if size == 32 { Type::B32 } else { Type::B64 } },
+        None => Lanes::Board { board: &board, threads },
+    };
+
+    if !polls.is_empty() || kernel.body.live_insts().any(site::is_site) {
+        start(&mut kernel.body, threads, machine.invocations);
+        bring_together(kernel, &polls, Group { whole_workgroup: true, machine, lanes, board: &board });
+    }
+    kernel.body.rewrite(|b, inst| {
+        let site = Site::of(&b.function(), inst);
+        let lowered = site.map(|site| site.lower(b, &board, lanes).into_iter().collect());
+        lowered.or_else(|| (inst.op == Op::Sync(Synchronize::Sleep)).then(Values::new))
+    });
+    let first = numbers_blocks.then(|| polling::number_blocks_on_arrival(&mut kernel.body, board.reserve(1)));
+    board.open(&mut kernel.body, first);
+    if board.bytes() != 0 {
+        kernel.reserve_shared(board.bytes());
+    }
     Ok(())
+}
+
+/// Whether an instruction is a barrier for the whole block, to which warps mean nothing.
+fn is_plain_barrier(function: &Function, inst: &crate::InstData) -> bool {
+    matches!(inst.op, Op::Sync(Synchronize::Barrier(op)) if op != crate::Barrier::Arrive)
+        && function.as_const(inst.args[1]) == Some(0)
+}
+
+/// Gives the kernel an entry that is in no region, after which the invocations that only fill a subgroup exit.
+fn start(function: &mut Function, threads: u32, invocations: u32) {
+    if invocations > threads {
+        let (body, entry) = (function.entry, graph::new_entry(function));
+        let b = Builder::at(function, entry);
+        b.if_then(b.ge_u(b.special(Special::FlatThreadId), threads), || b.exit());
+        b.jump(body);
+    }
+    site::isolate(function);
+    site::annotate(function);
+    graph::new_entry(function);
+}
+
+/// Reshapes the kernel until each site is reached together by all who take part in it.
+fn bring_together(kernel: &mut Kernel, polls: &[Poll], group: Group) {
+    let mut flow = Flow::new(&kernel.body);
+    let survey = Survey::new(&kernel.body, &flow, group.machine, polls);
+    let (by_subgroup, (mut by_workgroup, mut convoys)) = (survey.for_subgroups(), survey.for_workgroup());
+    if !by_subgroup.regions.is_empty() {
+        kernel.note_emulation("independent lanes");
+        resume::build(&mut kernel.body, by_subgroup, Group { whole_workgroup: false, ..group });
+        if by_workgroup.regions.is_empty() && convoys.is_empty() {
+            return;
+        }
+        make_reducible(&mut kernel.body);
+        site::isolate(&mut kernel.body);
+        flow = Flow::new(&kernel.body);
+        (by_workgroup, convoys) = Survey::new(&kernel.body, &flow, group.machine, polls).for_workgroup();
+    }
+    if !by_workgroup.regions.is_empty() {
+        kernel.note_emulation("resumable threads");
+    }
+    log::debug!("{}: {} convoys and {} resumable regions", kernel.body.name, convoys.len(), by_workgroup.regions.len());
+    convoy::build(&mut kernel.body, &flow, group.board, convoys);
+    resume::build(&mut kernel.body, by_workgroup, group);
 }

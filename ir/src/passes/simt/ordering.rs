@@ -1,0 +1,110 @@
+//! What memory a synchronising operation has to order, and where volatile code needs one that it does not name.
+
+use super::graph::{Blocks, blocks_where, following, leading_to, visit_live};
+use crate::analysis::Cfg;
+use crate::{Effect, Function, InstData, Op, Order, Space, Synchronize};
+use rustc_hash::FxHashSet;
+
+fn touches(inst: &InstData, space: Space) -> bool {
+    inst.op.access().is_some_and(|access| !access.read_only && [space, Space::Generic].contains(&access.space))
+}
+
+pub fn writes(inst: &InstData, space: Space) -> bool {
+    touches(inst, space) && !matches!(inst.op, Op::Load(_))
+}
+
+/// The blocks across which threads may hand over global memory. A barrier elsewhere need not order it, which on some
+/// devices would bypass caches.
+pub fn ordering_global(function: &Function, cfg: &Cfg) -> Blocks {
+    let with = |holds: fn(&InstData) -> bool| blocks_where(function, cfg, |block| function.insts_of(block).any(holds));
+    // Through a fence or an acquiring access, a thread passes on what it has seen of other blocks' writes.
+    let publishing = with(|inst| match inst.op {
+        Op::Fence(..) => true,
+        Op::Load(access) => access.order.acquires() || access.order != Order::Plain && touches(inst, Space::Global),
+        _ => writes(inst, Space::Global),
+    });
+    let written_before = following(function, publishing, |_| false);
+    let touched_after = leading_to(cfg, with(|inst| touches(inst, Space::Global)), |_| false);
+    let written_after = leading_to(cfg, with(|inst| writes(inst, Space::Global)), |_| false);
+    let loading = loads_in_flight(function, cfg);
+    blocks_where(function, cfg, |block| {
+        written_before[block] && touched_after[block] || loading[block] && written_after[block]
+    })
+}
+
+/// The blocks that a thread may enter before a load of global memory has finished, since nothing has needed its result.
+fn loads_in_flight(function: &Function, cfg: &Cfg) -> Blocks {
+    let mut loaded = function.values.side(false);
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for &block in &cfg.order {
+            for inst in function.insts_of(block) {
+                let derived = inst.op.effect() == Effect::Pure && inst.args.iter().any(|&arg| loaded[arg]);
+                inst.results.iter().for_each(|result| loaded[result] = derived || touches(inst, Space::Global));
+            }
+            for edge in function.blocks[block].terminator.edges() {
+                for (&arg, &param) in edge.args.iter().zip(&function.blocks[edge.target].params) {
+                    changed |= loaded[arg] && !std::mem::replace(&mut loaded[param], true);
+                }
+            }
+        }
+    }
+    let mut in_flight = function.blocks.side(false);
+    visit_live(function, cfg, |value, _| loaded[value], |_, block| in_flight[block] = true);
+    in_flight
+}
+
+/// Older programs pass values between lanes through volatile shared memory, and count on the warp running in step.
+/// Marks the places between such a store and the volatile loads or any other shared accesses around it.
+pub fn mark_lockstep(function: &mut Function) {
+    let volatile = |inst: &InstData| {
+        !matches!(inst.op, Op::Atomic(..))
+            && inst.op.access().is_some_and(|access| access.space == Space::Shared && access.order == Order::Relaxed)
+    };
+    let stores = |inst: &InstData| volatile(inst) && matches!(inst.op, Op::Store(_));
+    let loads = |inst: &InstData| volatile(inst) && !stores(inst);
+    if !function.live_insts().any(stores) {
+        return;
+    }
+    let reads = |inst: &InstData| touches(inst, Space::Shared) && !matches!(inst.op, Op::Store(_));
+    let synchronises = |inst: &InstData| matches!(inst.op, Op::Sync(sync) if sync.orders_memory());
+    let cfg = Cfg::new(function);
+    let mut marked = FxHashSet::default();
+    // A mark goes before each store that may follow a load, and then after each that a read may follow.
+    for (backwards, hazard) in [(false, &loads as &dyn Fn(&InstData) -> bool), (true, &reads)] {
+        let scan = |block, mut exposed: bool, marked: &mut FxHashSet<_>| {
+            let mut insts = function.blocks[block].insts.clone();
+            if backwards {
+                insts.reverse();
+            }
+            for inst in insts {
+                let data = &function.insts[inst];
+                if exposed && stores(data) {
+                    marked.insert((inst, backwards));
+                }
+                exposed = hazard(data) || exposed && !stores(data) && !synchronises(data);
+            }
+            exposed
+        };
+        let mut entered = function.blocks.side(false);
+        let mut work = cfg.order.clone();
+        while let Some(block) = work.pop() {
+            if scan(block, entered[block], &mut marked) {
+                let successors = function.blocks[block].terminator.successors();
+                let next = if backwards { cfg.predecessors[block].clone() } else { successors.collect() };
+                work.extend(next.into_iter().filter(|&next| !std::mem::replace(&mut entered[next], true)));
+            }
+        }
+    }
+    for block in cfg.order {
+        for inst in std::mem::take(&mut function.blocks[block].insts) {
+            let line = function.insts[inst].line;
+            let [before, after] = [false, true].map(|side| {
+                marked
+                    .contains(&(inst, side))
+                    .then(|| function.add_inst(Op::Sync(Synchronize::Lockstep), &[], &[], line))
+            });
+            function.blocks[block].insts.extend([before, Some(inst), after].into_iter().flatten());
+        }
+    }
+}
