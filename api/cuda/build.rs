@@ -11,7 +11,8 @@ use quote::{format_ident, quote};
 /// A function of `src/calls/` whose name starts with `cu`.
 struct Answer {
     module: syn::Ident,
-    signature: syn::Signature,
+    function: syn::Ident,
+    types: Vec<syn::Type>,
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -40,9 +41,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             };
             let legacy = address(&symbol, false);
             let per_thread = suffix.map_or(legacy.clone(), |suffix| address(&format!("{symbol}_{suffix}"), true));
-            let (since, implemented) = (version.trim_end_matches('=').parse::<i32>()?, answer.is_some());
+            let since = version.trim_end_matches('=').parse::<i32>()?;
+            let parameters =
+                answer.as_ref().map_or(quote!(None), |Answer { types, .. }| quote!(Some(&[#(stringify!(#types)),*])));
             forms.extend(quote! {
-                Form { since: #since, legacy: #legacy, per_thread: #per_thread, #[cfg(test)] implemented: #implemented },
+                Form { since: #since, legacy: #legacy, per_thread: #per_thread, #[cfg(test)] parameters: #parameters },
             });
         }
         table.extend(quote!(Declaration { name: #name, forms: &[#forms] },));
@@ -64,7 +67,9 @@ fn read_answers(folder: &Path) -> Result<BTreeMap<String, Answer>, Box<dyn Error
             if let syn::Item::Fn(syn::ItemFn { sig: signature, .. }) = item
                 && signature.ident.to_string().starts_with("cu")
             {
-                answers.insert(signature.ident.to_string(), Answer { module: format_ident!("{module}"), signature });
+                let type_of = |input| if let syn::FnArg::Typed(input) = input { Some(*input.ty) } else { None };
+                let (function, types) = (signature.ident, signature.inputs.into_iter().filter_map(type_of).collect());
+                answers.insert(function.to_string(), Answer { module: format_ident!("{module}"), function, types });
             }
         }
     }
@@ -74,7 +79,7 @@ fn read_answers(folder: &Path) -> Result<BTreeMap<String, Answer>, Box<dyn Error
 /// A module that holds the export, so that the types of the answer's module can be in scope.
 fn export(symbol: &str, answer: Option<&Answer>, early: bool, per_thread: bool) -> TokenStream {
     let name = format_ident!("{symbol}");
-    let Some(Answer { module, signature }) = answer else {
+    let Some(Answer { module, function, types }) = answer else {
         return quote! {
             mod #name {
                 #[unsafe(no_mangle)]
@@ -82,11 +87,7 @@ fn export(symbol: &str, answer: Option<&Answer>, early: bool, per_thread: bool) 
             }
         };
     };
-    let types: Vec<_> = (signature.inputs.iter())
-        .filter_map(|input| if let syn::FnArg::Typed(input) = input { Some(&input.ty) } else { None })
-        .collect();
     let arguments: Vec<_> = (0..types.len()).map(|index| format_ident!("argument{index}")).collect();
-    let function = &signature.ident;
     quote! {
         mod #name {
             use crate::abi::*;

@@ -34,8 +34,8 @@ pub use graph::{
 };
 pub use id::Id;
 pub use memory::{
-    Advice, Allocation, Array, ArrayFlags, ArrayShape, Comparison, Fill, Format, Location, Memory, Place, Pool,
-    PoolProperties, PoolUsage, RangeAdvice, Transfer, Word, WordOperation, free, free_pinned, unregister,
+    Advice, Allocation, Array, ArrayFlags, ArrayShape, Comparison, Fill, Format, Location, Mapping, Memory, Physical,
+    Place, Pool, PoolProperties, PoolUsage, RangeAdvice, Transfer, Word, WordOperation, free, free_pinned, unregister,
 };
 pub use settings::{Settings, settings};
 pub use stream::{HostFunction, STREAM_PRIORITIES, Stream, StreamKind};

@@ -23,8 +23,9 @@ pub struct Form {
     pub legacy: Address,
     /// The same as `legacy` for a function that takes no stream.
     pub per_thread: Address,
+    /// The Rust types, or `None` if the form is not implemented.
     #[cfg(test)]
-    implemented: bool,
+    parameters: Option<&'static [&'static str]>,
 }
 
 pub fn find(name: &str) -> Option<&'static Declaration> {

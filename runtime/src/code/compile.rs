@@ -72,7 +72,7 @@ fn compile(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) 
 
 fn naming(kernel: &Kernel, error: Error) -> Error {
     match error.code {
-        Code::OutOfMemory => error,
+        Code::OutOfMemory | Code::Deinitialized => error,
         code => code.because(format_args!("kernel {}: {error}", kernel.declaration().name)),
     }
 }

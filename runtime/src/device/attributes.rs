@@ -115,6 +115,7 @@ attributes! {
     CooperativeLaunch = 95 => 1,
     OptInSharedBytesPerBlock = 97 => limits::OPT_IN_SHARED_BYTES,
     HostRegister = 99 => description.limits.imports_host_memory.into(),
+    VirtualMemory = 102 => description.limits.maps_memory.into(),
     BlocksPerMultiprocessor = 106 => limits::BLOCKS_PER_UNIT,
     ReservedSharedBytesPerBlock = 111 => limits::RESERVED_SHARED_BYTES,
     MemoryPools = 115 => 1,

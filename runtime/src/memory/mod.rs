@@ -2,6 +2,7 @@
 
 mod advice;
 mod array;
+mod mapping;
 mod pool;
 mod transfer;
 mod words;
@@ -10,6 +11,7 @@ use std::ops::Deref;
 
 pub use advice::{Advice, Location, RangeAdvice};
 pub use array::{Array, ArrayFlags, ArrayShape, Format};
+pub use mapping::{Mapping, Physical};
 pub use pool::{Pool, PoolProperties, PoolUsage};
 pub use transfer::{Fill, Memory, Place, Transfer};
 pub use words::{Comparison, Word, WordOperation};
@@ -30,7 +32,7 @@ enum Origin {
     Program,
     /// The tag's owner is a pool.
     Pool,
-    /// An [`OwnedMemory`].
+    /// An [`OwnedMemory`] or a [`Mapping`].
     Runtime,
 }
 

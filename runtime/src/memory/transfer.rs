@@ -63,8 +63,9 @@ impl Place {
             base.checked_add(x)?.checked_add(y.checked_mul(row_pitch)?)?.checked_add(z.checked_mul(slice_pitch)?)
         };
         let (pointer, after_last) = (at(self.origin)?, at([end[0], end[1] - 1, end[2] - 1])?);
+        // A copy may run on into the next mapping, which the engine checks.
         let is_valid = match Allocation::containing(pointer) {
-            Some(known) => known.kind == MemoryKind::Registered || after_last - known.base <= known.bytes,
+            Some(known) => known.is_mapping || after_last - known.base <= known.bytes,
             None => matches!(self.memory, Memory::Host(_) | Memory::Unified(_)),
         };
         is_valid.then_some(Pitched { pointer, row_pitch, slice_pitch })

@@ -32,6 +32,7 @@ objects! {
     Kernel: InvalidHandle, |kernel| kernel.library();
     Array: InvalidHandle, |array| array.context();
     Pool: InvalidValue;
+    Physical: InvalidValue;
     Graph: InvalidValue;
     Node: InvalidValue, |node| node.graph();
     Executable: InvalidValue;
@@ -53,7 +54,7 @@ macro_rules! arguments {
 }
 
 arguments! {
-    Event, Module, Library, Kernel, Array, Pool, Graph, Node, Executable, UserObject: Handle => Handle::get;
+    Event, Module, Library, Kernel, Array, Pool, Physical, Graph, Node, Executable, UserObject: Handle => Handle::get;
     Gpu: i32 => |ordinal| Device::get(ordinal).map(Gpu);
     Context: Handle => current::resolve;
     Stream: Handle => Handle::stream;

@@ -17,6 +17,7 @@ pub mod graph_nodes;
 pub mod launch;
 pub mod link;
 pub mod managed;
+pub mod mapping;
 pub mod memory;
 pub mod module;
 pub mod node_parameters;

@@ -3,7 +3,7 @@
 use crate::abi::*;
 use crate::handles;
 
-const PINNED: u32 = 1;
+pub const PINNED: u32 = 1;
 const MANAGED: u32 = 2;
 pub const READ_WRITE: u32 = 3;
 

@@ -1,0 +1,107 @@
+//! Virtual memory management.
+
+pub use super::pool::AccessDescription;
+use super::pool::{PINNED, READ_WRITE};
+use crate::abi::*;
+use crate::handles;
+
+/// `CUmemAllocationProp`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct PhysicalDescription {
+    kind: u32,
+    handle_types: u32,
+    location: MemoryLocation,
+    security: u64,
+    hints: u64,
+}
+
+fn device_at(location: MemoryLocation) -> Result<&'static Device> {
+    match location.get()? {
+        Location::Device(ordinal) => Device::get(ordinal as i32),
+        Location::Host => lacking("mappings of host memory"),
+    }
+}
+
+impl PhysicalDescription {
+    fn device(self) -> Result<&'static Device> {
+        require(self.kind == PINNED)?;
+        device_at(self.location)
+    }
+}
+
+/// Counts the program's references to a handle.
+#[derive(Default)]
+struct References(u64);
+
+fn retained(physical: &Physical) -> Handle {
+    handles::with_attachment(physical.id(), |References(count)| *count += 1);
+    Handle::of(physical)
+}
+
+pub fn cuMemGetAllocationGranularity(bytes: Out<u64>, In(description): In<PhysicalDescription>, which: u32) -> Status {
+    require(which <= 1)?;
+    description.device()?;
+    bytes.set(engine::MAPPING_GRANULE)
+}
+
+pub fn cuMemAddressReserve(pointer: Out<u64>, bytes: u64, alignment: u64, hint: u64, flags: u64) -> Status {
+    require(flags == 0)?;
+    pointer.set(engine::reserve(bytes, alignment, hint)?)
+}
+
+pub fn cuMemAddressFree(pointer: u64, bytes: u64) -> Status {
+    engine::unreserve(pointer, bytes)
+}
+
+pub fn cuMemCreate(physical: Out<Handle>, bytes: u64, In(description): In<PhysicalDescription>, flags: u64) -> Status {
+    require(flags == 0)?;
+    if description.handle_types != 0 {
+        return lacking("allocations that other processes can open");
+    }
+    physical.set(retained(&Physical::new(description.device()?, bytes)?))
+}
+
+pub fn cuMemRetainAllocationHandle(physical: Out<Handle>, pointer: u64) -> Status {
+    physical.set(retained(&Mapping::containing(pointer)?.physical))
+}
+
+pub fn cuMemRelease(physical: Physical) -> Status {
+    let release = |References(count): &mut _| {
+        *count = count.saturating_sub(1);
+        *count == 0
+    };
+    if handles::with_attachment(physical.id(), release) {
+        handles::retire(physical.id());
+    }
+    Ok(())
+}
+
+pub fn cuMemGetAllocationPropertiesFromHandle(description: Out<PhysicalDescription>, physical: Physical) -> Status {
+    let location = MemoryLocation::of(Location::Device(physical.device().ordinal()));
+    description.set(PhysicalDescription { kind: PINNED, location, ..PhysicalDescription::default() })
+}
+
+pub fn cuMemMap(pointer: u64, bytes: u64, offset: u64, physical: Physical, flags: u64) -> Status {
+    require(flags == 0)?;
+    Code::NotSupported.unless(offset == 0)?;
+    physical.map(pointer, bytes)
+}
+
+pub fn cuMemUnmap(pointer: u64, bytes: u64) -> Status {
+    Mapping::unmap(pointer, bytes)
+}
+
+pub fn cuMemSetAccess(pointer: u64, bytes: u64, grants: Items<AccessDescription>, count: usize) -> Status {
+    require(count != 0)?;
+    grants.take(count)?.iter().try_for_each(|&AccessDescription { location, access }| {
+        require([0, 1, READ_WRITE].contains(&access))?;
+        Mapping::grant(pointer, bytes, device_at(location)?, access)
+    })
+}
+
+pub fn cuMemGetAccess(access: Out<u64>, In(location): In<MemoryLocation>, pointer: u64) -> Status {
+    let mapping = Mapping::containing(pointer)?;
+    let is_own = location.get()? == Location::Device(mapping.physical.device().ordinal());
+    access.set(if is_own { mapping.access.into() } else { 0 })
+}
