@@ -1,4 +1,4 @@
-//! `cuvee compile` on what nvcc produces. Tests that need no nvcc are in the command's own package.
+//! `cuvee compile` and `cuvee check` on what nvcc produces. Tests that need no nvcc are in the command's own package.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use cuvee_tests::process::{Finished, Run};
 use cuvee_tests::programs::Program;
 use libtest_mimic::Trial;
 
-use crate::lab::{LIMIT, build, tools, validate};
+use crate::lab::{LIMIT, Lab, build, tools, validate};
 use crate::trial;
 
 const FORMATS: [(&str, &[&str]); 6] = [
@@ -22,8 +22,7 @@ const FORMATS: [(&str, &[&str]); 6] = [
 
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
-    // A program that expects a message holds something that cuvee refuses.
-    for program in Program::required()?.into_iter().filter(|program| program.messages.is_empty()) {
+    for program in compilable_programs()? {
         trials.push(trial(format!("targets::{}", program.name), move || valid_for_every_target(&program)));
     }
     for (name, flags) in FORMATS {
@@ -31,7 +30,14 @@ pub fn trials() -> Result<Vec<Trial>> {
     }
     trials.push(trial("compile::no_ptx", || refuses("refuse_no_ptx", "0 compiled, 1 refused\n", "PTX")));
     trials.push(trial("compile::unsupported", || refuses("refuse_instruction", "1 compiled, 1 refused\n", "cluster")));
+    trials.push(trial("check::a_working_program", check_passes_a_working_program));
+    trials.push(trial("check::each_obstacle", check_names_each_obstacle));
     Ok(trials)
+}
+
+/// A program that expects a message holds something that cuvee refuses.
+pub fn compilable_programs() -> Result<Vec<Program>> {
+    Ok(Program::required()?.into_iter().filter(|program| program.messages.is_empty()).collect())
 }
 
 /// With no Vulkan driver in reach.
@@ -73,5 +79,39 @@ fn refuses(program: &str, summary: &str, cause: &str) -> Result<()> {
     let output = tempfile::tempdir()?;
     let run = compile(&build(&format!("programs/{program}.cu"))?, "lavapipe", output.path())?;
     ensure!(run.code() == Some(1) && run.stdout == summary && run.stderr.contains(cause), run.describe());
+    Ok(())
+}
+
+fn check_passes_a_working_program() -> Result<()> {
+    let lab = Lab::new(8)?;
+    let run =
+        lab.run(tools()?.cuvee.command().arg("check").arg(build("programs/demo.cu")?).envs(lab.environment.clone()))?;
+    ensure!(run.stdout.starts_with("1 compiled, 0 refused for llvmpipe"), run.describe());
+    Ok(())
+}
+
+fn check_names_each_obstacle() -> Result<()> {
+    let report = |file: &Path| -> Result<(Option<i32>, serde_json::Value)> {
+        let run = tools()?
+            .cuvee
+            .command()
+            .args(["check", "--json", "--target", "intel-dg2"])
+            .arg(file)
+            .finish_within(LIMIT)?;
+        Ok((run.code(), serde_json::from_str(&run.stdout).context(run.describe())?))
+    };
+    let (status, refused) = report(&build("programs/refuse_instruction.cu")?)?;
+    ensure!(status == Some(1) && refused["refused"][0]["kernel"] == "_Z9clusteredPj", "{refused}");
+
+    let (status, emulated) = report(&build("accept/exact_rounding.cu")?)?;
+    ensure!(status == Some(0) && emulated["emulated"]["fp64"].is_array(), "{emulated}");
+
+    // Any library under cuBLAS's name will do.
+    let (nvcc, demo) = (&tools()?.nvcc, Program::read("programs/demo.cu")?);
+    let library =
+        nvcc.build(&demo.clone().with_flags(&["-shared", "-Xcompiler=-fPIC", "-Xlinker=-soname=libcublas.so.13"]))?;
+    let linked = demo.with_flags(&["-Xlinker=--no-as-needed", &format!("-Xlinker={}", library.display())]);
+    let (status, missing) = report(&nvcc.build(&linked)?)?;
+    ensure!(status == Some(1) && missing["missing_libraries"] == serde_json::json!(["libcublas.so.13"]), "{missing}");
     Ok(())
 }

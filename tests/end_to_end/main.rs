@@ -8,6 +8,7 @@ mod devices;
 mod lab;
 mod programs;
 mod random;
+mod stand_ins;
 
 use std::process::ExitCode;
 
@@ -16,7 +17,15 @@ use libtest_mimic::{Arguments, Trial};
 
 fn main() -> Result<ExitCode> {
     cuvee_tests::random::serve_if_asked();
-    let groups = [programs::trials()?, benchmarks::trials()?, compile::trials()?, devices::trials(), random::trials()];
+    stand_ins::allocate_if_asked()?;
+    let groups = [
+        programs::trials()?,
+        benchmarks::trials()?,
+        compile::trials()?,
+        devices::trials(),
+        random::trials(),
+        stand_ins::trials()?,
+    ];
     Ok(libtest_mimic::run(&Arguments::from_args(), groups.into_iter().flatten().collect()).exit_code())
 }
 

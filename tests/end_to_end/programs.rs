@@ -3,7 +3,6 @@
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
-use cuvee_tests::files_in;
 use cuvee_tests::nvcc::Nvcc;
 use cuvee_tests::process::Run;
 use cuvee_tests::programs::Program;
@@ -64,6 +63,7 @@ pub fn trials() -> Result<Vec<Trial>> {
     trials.extend([
         trial("process::a_grandchild_gets_the_driver", a_grandchild_gets_the_driver),
         trial("cache::concurrent_processes_share_it", concurrent_processes_share_the_cache),
+        trial("cache::it_is_shown_and_cleared", the_cache_is_shown_and_cleared),
         trial("cache::damaged_files_are_replaced", damaged_cache_files_are_replaced),
     ]);
     Ok(trials)
@@ -87,17 +87,21 @@ fn concurrent_processes_share_the_cache() -> Result<()> {
     let (lab, program) = (Lab::new(8)?, build("accept/core_shared.cu")?);
     // They also race to unpack the libraries.
     let home = tempfile::tempdir()?;
-    let run = || lab.command(&program)?.env("XDG_CACHE_HOME", home.path()).finish_within(LIMIT)?.succeeded();
+    let run = || {
+        lab.command(&program)?
+            .env_remove("CUVEE_DUMP")
+            .env("XDG_CACHE_HOME", home.path())
+            .finish_within(LIMIT)?
+            .succeeded()
+    };
     thread::scope(|scope| {
         let runs: Vec<_> = (0..6).map(|_| scope.spawn(run)).collect();
         runs.into_iter().try_for_each(|run| run.join().expect("a run does not panic").map(drop))
     })?;
     lab.check()?;
 
-    ensure!(!files_in(&lab.dump(), "spv")?.is_empty(), "nothing was compiled");
-    let before = cached_files(&lab)?;
-    run()?;
-    ensure!(cached_files(&lab)? == before, "a warm run changed the cache");
+    let warm = lab.run(lab.command(&program)?.env_remove("CUVEE_DUMP").env("CUVEE_LOG", "info"))?;
+    ensure!(warm.stderr.contains("from the cache") && !warm.stderr.contains("compiled"), warm.describe());
     Ok(())
 }
 
@@ -114,8 +118,23 @@ fn damaged_cache_files_are_replaced() -> Result<()> {
             damage(&mut bytes);
             fs::write(path, bytes)?;
         }
-        lab.run(&mut lab.command(&program)?)?;
+        // A dump would bypass the cache.
+        lab.run(lab.command(&program)?.env_remove("CUVEE_DUMP"))?;
     }
+    Ok(())
+}
+
+fn the_cache_is_shown_and_cleared() -> Result<()> {
+    let lab = Lab::new(8)?;
+    lab.run(&mut lab.command(&build(DEMO)?)?)?;
+    let entries = cached_files(&lab)?.len();
+    let notes = lab.cache().join("notes");
+    fs::write(&notes, "not cuvee's")?;
+    for (action, expected) in [("show", entries), ("clear", 0), ("show", 0)] {
+        let run = lab.run(tools()?.cuvee.command().args(["cache", action]).envs(lab.environment.clone()))?;
+        ensure!(run.stdout.contains(&format!(": {expected} entries")), run.describe());
+    }
+    ensure!(cached_files(&lab)? == [(notes, b"not cuvee's".to_vec())], "the wrong files were removed");
     Ok(())
 }
 

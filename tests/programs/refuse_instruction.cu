@@ -16,8 +16,7 @@ __global__ void plain(u32* out) { out[global_id()] += 2; }
 int main() {
   Dev<u32> out(32, 0);
   clustered<<<1, 32>>>(out);
-  cudaError_t error = cudaGetLastError();
-  CHECK(error == cudaErrorInvalidPtx || error == cudaErrorNotSupported);
+  expect("launch", 0, cudaGetLastError(), cudaErrorNotSupported);
   plain<<<1, 32>>>(out);
   SYNC();
   expect("out", out.host(), vector<u32>(32, 2));

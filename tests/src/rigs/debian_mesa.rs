@@ -3,6 +3,7 @@
 //! A stand-in is Mesa's imitation of a kernel driver. The real Vulkan driver compiles pipelines and hands out memory
 //! on it, and nothing executes.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -20,6 +21,12 @@ pub enum Chip {
     /// Too new for the stand-in: RADV's own null device only compiles.
     AmdNull(&'static str),
     Intel(&'static str),
+}
+
+impl Chip {
+    pub fn has_memory(self) -> bool {
+        !matches!(self, Self::AmdNull(_))
+    }
 }
 
 /// Each has the name of the `cuvee compile` target that describes it.
@@ -46,7 +53,8 @@ pub fn stand_in(name: &str) -> Result<Environment> {
     match chip {
         Chip::Amd(chip) => {
             environment = driver(&libraries, "radeon")?;
-            environment.extend([("LD_PRELOAD", "libamdgpu_noop_drm_shim.so".into()), ("AMDGPU_GPU_ID", chip.into())]);
+            environment
+                .extend([preloading(libraries.join("libamdgpu_noop_drm_shim.so"))?, ("AMDGPU_GPU_ID", chip.into())]);
         }
         Chip::AmdNull(chip) => {
             environment = driver(&libraries, "radeon")?;
@@ -54,10 +62,15 @@ pub fn stand_in(name: &str) -> Result<Environment> {
         }
         Chip::Intel(chip) => {
             environment = driver(&libraries, "intel")?;
-            environment.extend([("LD_PRELOAD", intel_shim()?.into()), ("INTEL_STUB_GPU_PLATFORM", chip.into())]);
+            environment.extend([preloading(intel_shim()?)?, ("INTEL_STUB_GPU_PLATFORM", chip.into())]);
         }
     }
     Ok(environment)
+}
+
+fn preloading(shim: PathBuf) -> Result<(&'static str, OsString)> {
+    let helper = installed("placed-mmap", Source::C(include_str!("placed_mmap.c")), |_| Ok(()))?.join("library.so");
+    Ok(("LD_PRELOAD", env::join_paths([helper, shim])?))
 }
 
 /// Returns the folder of the libraries, each driver's with a manifest beside it.
@@ -82,7 +95,7 @@ fn driver(libraries: &Path, name: &str) -> Result<Environment> {
 /// Debian builds every stand-in but Intel's, so this one library comes from the source package.
 fn intel_shim() -> Result<PathBuf> {
     const LIBRARY: &str = "src/intel/tools/libintel_noop_drm_shim.so";
-    let source = Source::DebianSource { package: "mesa/bookworm-backports", archive: "mesa_25.0.7.orig.tar.xz" };
+    let source = Source::DebianUpstream { package: "mesa/bookworm-backports", archive: "mesa_25.0.7.orig.tar.xz" };
     let prefix = installed("intel-shim", source, |prefix| {
         let packages = [
             "meson=1.12",

@@ -22,8 +22,10 @@ pub enum Source<'a> {
         suite: &'a str,
         packages: &'a [&'a str],
     },
+    /// The text of a shared library, which becomes `library.so`.
+    C(&'a str),
     /// The upstream archive of a Debian source package.
-    DebianSource {
+    DebianUpstream {
         package: &'a str,
         archive: &'a str,
     },
@@ -44,9 +46,10 @@ pub fn installed(name: &str, source: Source, finish: impl FnOnce(&Path) -> Resul
         }
         match source {
             Source::Wheels(wheels) => pip(&prefix, wheels),
+            Source::C(text) => compile(&prefix, text),
             Source::CondaForge(packages) => conda(&prefix, packages),
             Source::Debian { suite, packages } => Apt::new().and_then(|apt| apt.unpack(&prefix, suite, packages)),
-            Source::DebianSource { package, archive } => {
+            Source::DebianUpstream { package, archive } => {
                 Apt::new().and_then(|apt| apt.unpack_upstream_source(&prefix, package, archive))
             }
         }
@@ -55,6 +58,12 @@ pub fn installed(name: &str, source: Source, finish: impl FnOnce(&Path) -> Resul
         fs::write(receipt, wanted)?;
     }
     Ok(prefix)
+}
+
+fn compile(prefix: &Path, text: &str) -> Result<()> {
+    fs::create_dir(prefix)?;
+    fs::write(prefix.join("library.c"), text)?;
+    Command::new("cc").args(["-shared", "-fPIC", "library.c", "-o", "library.so"]).current_dir(prefix).foreground()
 }
 
 fn pip(prefix: &Path, wheels: &[&str]) -> Result<()> {

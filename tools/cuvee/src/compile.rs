@@ -8,7 +8,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use cuvee_ir::{Capabilities, Lowered};
-use rayon::prelude::*;
 
 use crate::kernels::Input;
 use crate::targets::Target;
@@ -41,49 +40,25 @@ enum Format {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let modules = options.input.load()?;
-    let kernels = modules.kernels();
     let capabilities = options.target.capabilities();
     fs::create_dir_all(&options.output).with_context(|| format!("cannot create {}", options.output.display()))?;
-
-    let stems = file_stems(kernels.iter().map(|kernel| kernel.name));
-    let refusals: Vec<Option<String>> = (kernels.par_iter().zip(stems).with_max_len(1))
-        .map(|(kernel, stem)| {
-            match kernel.compile(&capabilities, |lowered| options.emit.write(&lowered, &capabilities)) {
-                Ok(bytes) => {
-                    let path = options.output.join(format!("{stem}.{}", options.emit.extension()));
-                    fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display())).map(|()| None)
-                }
-                Err(error) => Ok(Some(format!("{}: {error}", kernel.name.escape_debug()))),
-            }
-        })
-        .collect::<Result<_>>()?;
-
-    let compiled = refusals.iter().filter(|refusal| refusal.is_none()).count();
-    let unreadable = modules.unreadable.iter().map(|reason| format!("a module: {reason}"));
-    let refusals: Vec<_> = unreadable.chain(refusals.into_iter().flatten()).collect();
-    for refusal in &refusals {
-        writeln!(io::stderr(), "cuvee: refused {refusal}")?;
+    let (compiled, refusals) = modules.compile(&capabilities, |lowered| match options.emit {
+        Format::Spirv => Ok(("spv", spirv(&lowered, &capabilities)?)),
+        Format::Ir => Ok(("ir", lowered.body.to_string().into_bytes())),
+    });
+    for ((_, (extension, bytes)), stem) in compiled.iter().zip(file_stems(compiled.iter().map(|(name, _)| *name))) {
+        let path = options.output.join(format!("{stem}.{extension}"));
+        fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    writeln!(io::stdout(), "{compiled} compiled, {} refused", refusals.len())?;
+    for refusal in &refusals {
+        writeln!(io::stderr(), "cuvee: {refusal}")?;
+    }
+    writeln!(io::stdout(), "{} compiled, {} refused", compiled.len(), refusals.len())?;
     Ok(crate::status(refusals.is_empty()))
 }
 
-impl Format {
-    fn extension(self) -> &'static str {
-        match self {
-            Self::Spirv => "spv",
-            Self::Ir => "ir",
-        }
-    }
-
-    fn write(self, lowered: &Lowered, capabilities: &Capabilities) -> cuvee_ir::Result<Vec<u8>> {
-        Ok(match self {
-            Self::Spirv => {
-                cuvee_spirv_emit::emit(lowered, capabilities)?.into_iter().flat_map(u32::to_le_bytes).collect()
-            }
-            Self::Ir => lowered.body.to_string().into_bytes(),
-        })
-    }
+pub fn spirv(lowered: &Lowered, capabilities: &Capabilities) -> cuvee_ir::Result<Vec<u8>> {
+    Ok(cuvee_spirv_emit::emit(lowered, capabilities)?.into_iter().flat_map(u32::to_le_bytes).collect())
 }
 
 /// A distinct, harmless file name for each kernel: its own name where that is short and plain.

@@ -1,14 +1,16 @@
 //! The kernels of a file, and the launch shape for which each is compiled when no launch says.
 
-use std::fs;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use anyhow::{Context, Result};
-use cuvee_frontend_ptx::{Program, programs_in};
+use cuvee_frontend_ptx::{LoadError, Program, programs_in};
 use cuvee_ir::{Capabilities, Lowered, Variant};
+use rayon::iter::Either;
 use rayon::prelude::*;
+use serde::Serialize;
 
 const DEFAULT_THREADS: u32 = 256;
 const MAX_THREADS: u32 = 1024;
@@ -16,7 +18,7 @@ const MAX_THREADS: u32 = 1024;
 #[derive(clap::Args)]
 pub struct Input {
     /// PTX, a fatbin, an executable, a shared library or an object file
-    pub file: PathBuf,
+    file: PathBuf,
     /// Only the kernels whose names contain this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     kernel: String,
@@ -34,29 +36,25 @@ pub struct Input {
 /// The modules of one file.
 pub struct Modules<'a> {
     input: &'a Input,
-    programs: Vec<Program>,
-    /// Why each of the other modules cannot be read.
-    pub unreadable: Vec<String>,
+    pub file: Vec<u8>,
+    programs: Vec<Result<Program, LoadError>>,
 }
 
-pub struct Kernel<'a> {
-    pub name: &'a str,
-    program: &'a Program,
-    index: usize,
-    variant: Variant,
+#[derive(Serialize)]
+pub struct Refusal {
+    /// `None` if a whole module cannot be read.
+    kernel: Option<String>,
+    reason: String,
 }
 
 impl Input {
     pub fn load(&self) -> Result<Modules<'_>> {
         rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get)).build_global()?;
-        let settings = cuvee_runtime::settings();
-        anyhow::ensure!(settings.mistake.is_none(), settings.mistake.clone().unwrap_or_default());
-        let (major, minor) = settings.compute_capability;
-        let bytes = read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
-        let images = programs_in(&bytes).with_context(|| self.file.display().to_string())?;
-        let loaded: Vec<_> = images.par_iter().map(|images| Program::load(images, major * 10 + minor)).collect();
-        let unreadable = loaded.iter().filter_map(|program| program.as_ref().err()).map(ToString::to_string).collect();
-        Ok(Modules { input: self, programs: loaded.into_iter().flatten().collect(), unreadable })
+        let (major, minor) = crate::settings()?.compute_capability;
+        let file = read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
+        let images = programs_in(&file).with_context(|| self.file.display().to_string())?;
+        let programs = images.par_iter().map(|images| Program::load(images, major * 10 + minor)).collect();
+        Ok(Modules { input: self, file, programs })
     }
 
     fn variant(&self, kernel: &cuvee_frontend_ptx::Kernel) -> Variant {
@@ -75,29 +73,42 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 impl Modules<'_> {
-    pub fn kernels(&self) -> Vec<Kernel<'_>> {
-        let mut kernels = Vec::new();
+    /// Lowers each kernel and hands it to `finish`. Returns the names and results in the file's order, and the rest.
+    pub fn compile<T: Send>(
+        &self,
+        capabilities: &Capabilities,
+        finish: impl Fn(Lowered) -> cuvee_ir::Result<T> + Sync,
+    ) -> (Vec<(&str, T)>, Vec<Refusal>) {
+        let (mut kernels, mut refusals) = (Vec::new(), Vec::new());
         for program in &self.programs {
-            for (index, kernel) in program.kernels().iter().enumerate() {
-                if kernel.name.contains(&self.input.kernel) {
-                    kernels.push(Kernel { name: &kernel.name, program, index, variant: self.input.variant(kernel) });
-                }
+            match program {
+                Ok(program) => kernels.extend(program.kernels().iter().enumerate().map(|kernel| (program, kernel))),
+                Err(error) => refusals.push(Refusal { kernel: None, reason: error.to_string() }),
             }
         }
-        kernels
+        kernels.retain(|(_, (_, kernel))| kernel.name.contains(&self.input.kernel));
+        let (compiled, refused): (_, Vec<_>) =
+            kernels.into_par_iter().with_max_len(1).partition_map(|(program, (index, kernel))| {
+                let variant = self.input.variant(kernel);
+                let compile = || finish(cuvee_ir::lower(program.translate(index)?, &variant, capabilities)?);
+                // A fault in the compiler refuses this kernel only.
+                let result = panic::catch_unwind(AssertUnwindSafe(compile))
+                    .unwrap_or_else(|_| Err(cuvee_ir::Error::internal("the compiler failed; please report this")));
+                match result {
+                    Ok(result) => Either::Left((kernel.name.as_str(), result)),
+                    Err(error) => {
+                        Either::Right(Refusal { kernel: Some(kernel.name.clone()), reason: error.to_string() })
+                    }
+                }
+            });
+        refusals.extend(refused);
+        (compiled, refusals)
     }
 }
 
-impl Kernel<'_> {
-    /// Lowers the kernel and hands it to `finish`. A fault in the compiler refuses this kernel only.
-    pub fn compile<T>(
-        &self,
-        capabilities: &Capabilities,
-        finish: impl FnOnce(Lowered) -> cuvee_ir::Result<T>,
-    ) -> cuvee_ir::Result<T> {
-        let compile = || finish(cuvee_ir::lower(self.program.translate(self.index)?, &self.variant, capabilities)?);
-        panic::catch_unwind(AssertUnwindSafe(compile))
-            .unwrap_or_else(|_| Err(cuvee_ir::Error::internal("the compiler failed; please report this")))
+impl fmt::Display for Refusal {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "refused {}: {}", self.kernel.as_deref().unwrap_or("a module").escape_debug(), self.reason)
     }
 }
 

@@ -1,15 +1,22 @@
 //! The `cuvee` command.
 
+mod cache;
+mod check;
 mod compile;
+mod devices;
+mod inspect;
 mod kernels;
 mod run;
 mod targets;
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser};
+use cuvee_runtime::Settings;
+use serde::Serialize;
 
 /// The status of cuvee's own failures, as opposed to refused kernels (1). `clap` uses it too.
 const TROUBLE: u8 = 2;
@@ -20,8 +27,16 @@ const TROUBLE: u8 = 2;
 enum Command {
     /// Run a CUDA program, and the processes that it starts, on cuvee's driver
     Run(run::Options),
+    /// List the GPUs, and what each runs natively or emulated
+    Devices(devices::Options),
+    /// Say whether a program will work on this machine, without running it
+    Check(check::Options),
     /// Translate every kernel in a file to SPIR-V; needs no GPU
     Compile(compile::Options),
+    /// Build every kernel in a file with the GPU's own compiler, and print its registers and spills
+    Inspect(inspect::Options),
+    /// Show or clear the cache of compiled kernels
+    Cache(cache::Options),
     /// Print a script that completes cuvee's arguments in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -29,7 +44,11 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(options) => run::run(&options),
+        Command::Devices(options) => devices::run(&options),
         Command::Compile(options) => compile::run(&options),
+        Command::Check(options) => check::run(&options),
+        Command::Inspect(options) => inspect::run(&options),
+        Command::Cache(options) => cache::run(&options),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {
@@ -46,6 +65,27 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
     clap_complete::generate(shell, &mut Command::command(), "cuvee", &mut script);
     io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// How a listing is printed.
+#[derive(clap::Args)]
+struct Style {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Style {
+    fn print(&self, listing: &(impl Display + Serialize)) -> Result<()> {
+        let text = if self.json { serde_json::to_string_pretty(listing)? + "\n" } else { listing.to_string() };
+        Ok(io::stdout().write_all(text.as_bytes())?)
+    }
+}
+
+/// The runtime's settings, unless one is mistyped.
+fn settings() -> Result<&'static Settings> {
+    let settings = cuvee_runtime::settings();
+    settings.mistake.as_ref().map_or(Ok(settings), |mistake| Err(anyhow!("{mistake}")))
 }
 
 fn status(success: bool) -> ExitCode {

@@ -28,6 +28,10 @@ pub enum Target {
 const KIB: u32 = 1024;
 
 impl Target {
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
     pub fn capabilities(self) -> Capabilities {
         match self {
             Self::Lavapipe => lavapipe(),

@@ -1,0 +1,117 @@
+//! `cuvee inspect`
+
+use std::fmt;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use cuvee_ir::{Capabilities, Features};
+use cuvee_runtime_hal::{self as hal, Adapter};
+use serde::Serialize;
+
+use crate::kernels::{Input, Refusal};
+use crate::targets::Target;
+
+/// No driver claims these; the self-test finds them.
+const PROBED: Features = Features::FMA32
+    .union(Features::DENORMALS32)
+    .union(Features::FLUSH32)
+    .union(Features::EXACT_DIVIDE32)
+    .union(Features::EXACT_DIVIDE64);
+
+/// The statistics of the text form, in lower case, as RADV, ANV and NVIDIA's driver name them.
+const HEADLINES: [&str; 13] = [
+    "subgroup size",
+    "vgprs",
+    "sgprs",
+    "spilled vgprs",
+    "spilled sgprs",
+    "scratch size",
+    "instructions",
+    "instruction count",
+    "max dispatch width",
+    "max live registers",
+    "spill count",
+    "register count",
+    "local memory size",
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    input: Input,
+    /// Take the device for this one and run no self-test, as for a stand-in that executes nothing
+    #[arg(long, value_name = "NAME")]
+    target: Option<Target>,
+    #[command(flatten)]
+    style: crate::Style,
+}
+
+#[derive(Serialize)]
+struct Report {
+    device: String,
+    kernels: Vec<Built>,
+    refused: Vec<Refusal>,
+}
+
+#[derive(Serialize)]
+struct Built {
+    name: String,
+    /// The driver's own names and values.
+    statistics: Vec<(String, String)>,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let modules = options.input.load()?;
+    let adapters = cuvee_runtime_vulkan::adapters(hal::Options { statistics: true, ..Default::default() })?;
+    let (adapter, capabilities) = choose(adapters.into_iter().flatten().collect(), options.target)?;
+    let device = adapter.open()?;
+    let (built, refused) = modules.compile(&capabilities, |lowered| {
+        let pipeline = device.pipeline(&crate::compile::spirv(&lowered, &capabilities)?, &lowered.interface, &[]);
+        pipeline
+            .and_then(|pipeline| pipeline.statistics())
+            .map_err(|error| cuvee_ir::Error::unsupported(error.to_string()))
+    });
+    let kernels = built.into_iter().map(|(name, statistics)| Built { name: name.into(), statistics }).collect();
+    let report = Report { device: adapter.description().name.clone(), kernels, refused };
+    options.style.print(&report)?;
+    Ok(crate::status(report.refused.is_empty()))
+}
+
+fn choose(adapters: Vec<Box<dyn Adapter>>, target: Option<Target>) -> Result<(Box<dyn Adapter>, Capabilities)> {
+    let Some(target) = target else {
+        let device = crate::devices::first()?;
+        let same = adapters.into_iter().find(|adapter| adapter.description().uuid == device.description().uuid);
+        return Ok((same.context("Vulkan does not list the device")?, device.capabilities().clone()));
+    };
+    let adapter = adapters.into_iter().min_by_key(|adapter| adapter.description().kind).context("no Vulkan device")?;
+    let (offered, wanted) = (&adapter.description().capabilities, target.capabilities());
+    // A driver may crash on code that its device lacks the features for.
+    let fits = offered.features.contains(wanted.features - PROBED)
+        && offered.dialect.contains(wanted.dialect)
+        && offered.max_shared_bytes >= wanted.max_shared_bytes
+        && (offered.subgroup_size, offered.address_bias) == (wanted.subgroup_size, wanted.address_bias);
+    ensure!(fits, "{} is not like {}: it has {offered:?}", adapter.description().name, target.name());
+    Ok((adapter, wanted))
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let is_headline = |(name, _): &&(String, String)| HEADLINES.contains(&name.to_lowercase().as_str());
+        let first = self.kernels.first().map_or(&[][..], |kernel| &kernel.statistics);
+        let columns: Vec<_> = first.iter().filter(is_headline).map(|(name, _)| name).collect();
+        writeln!(out, "|{} Kernel |", columns.iter().map(|name| format!(" {name} |")).collect::<String>())?;
+        writeln!(out, "|{}---|", "--:|".repeat(columns.len()))?;
+        for kernel in &self.kernels {
+            for &column in &columns {
+                let value = kernel.statistics.iter().find(|(name, _)| name == column).map_or("", |(_, value)| value);
+                write!(out, "| {value:>width$} ", width = column.len())?;
+            }
+            writeln!(out, "| {} |", kernel.name.escape_debug())?;
+        }
+        writeln!(out)?;
+        for refusal in &self.refused {
+            writeln!(out, "{refusal}")?;
+        }
+        writeln!(out, "{} built, {} refused by {}", self.kernels.len(), self.refused.len(), self.device)
+    }
+}
