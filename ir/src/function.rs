@@ -335,6 +335,30 @@ impl Function {
         }
     }
 
+    /// Replaces each operand in `block`, the terminator's too. `map` may add to the function, but not to this block's code.
+    pub fn map_uses_in(&mut self, block: Block, mut map: impl FnMut(&mut Function, Value) -> Value) {
+        for position in 0..self.blocks[block].insts.len() {
+            let inst = self.blocks[block].insts[position];
+            for index in 0..self.insts[inst].args.len() {
+                self.insts[inst].args[index] = map(self, self.insts[inst].args[index]);
+            }
+        }
+        let mut terminator = std::mem::take(&mut self.blocks[block].terminator);
+        terminator.map_uses(|value| map(self, value));
+        self.blocks[block].terminator = terminator;
+    }
+
+    /// Sends the edges from `sources` to `target` through one new block, and returns it.
+    pub fn funnel(&mut self, sources: &[Block], target: Block) -> Block {
+        let funnel = self.add_block(&self.types(self.blocks[target].params.iter().copied()));
+        self.blocks[funnel].terminator = Terminator::Jump(Edge::new(target, &self.blocks[funnel].params));
+        for &source in sources {
+            let edges = self.blocks[source].terminator.edges_mut().iter_mut();
+            edges.filter(|edge| edge.target == target).for_each(|edge| edge.target = funnel);
+        }
+        funnel
+    }
+
     /// Moves the instructions from position `at` on, and the terminator, to a new block. `block` is left unterminated.
     pub fn split_block(&mut self, block: Block, at: usize) -> Block {
         let head = &mut self.blocks[block];

@@ -1,5 +1,6 @@
 //! The contract between a compiled kernel and the runtime that launches it.
 
+use crate::{Argument, Assumptions, Footprint};
 use serde::{Deserialize, Serialize};
 
 #[derive(
@@ -24,11 +25,12 @@ pub struct Variant {
     pub dynamic_shared_capacity: u32,
     /// Bytes of call stack for each thread. Only recursive kernels depend on it.
     pub stack_bytes: u32,
+    pub assumptions: Assumptions,
 }
 
 impl Variant {
     pub fn new(block: [u32; 3]) -> Self {
-        Self { block, dynamic_shared_capacity: 0, stack_bytes: 1024 }
+        Self { block, dynamic_shared_capacity: 0, stack_bytes: 1024, assumptions: Assumptions::default() }
     }
 
     pub fn threads(&self) -> u32 {
@@ -70,6 +72,11 @@ impl Implicit {
     pub const GRID: [Implicit; 3] = [Implicit::GridX, Implicit::GridY, Implicit::GridZ];
     pub const BASE_BLOCK: [Implicit; 3] = [Implicit::BaseBlockX, Implicit::BaseBlockY, Implicit::BaseBlockZ];
 
+    /// The axis along which this is the grid's size.
+    pub fn grid_axis(self) -> Option<usize> {
+        Self::GRID.iter().position(|&size| size == self)
+    }
+
     pub fn bytes(self) -> u32 {
         if self <= Implicit::DynamicSharedBytes { 4 } else { 8 }
     }
@@ -93,6 +100,13 @@ pub struct Interface {
     pub arguments_in_memory: bool,
     /// Global memory that stands in for shared and local memory past the device's limits.
     pub scratch_bytes_per_block: u64,
+    /// Dispatched in place of the assumed grid, when each workgroup does the work of several blocks.
+    pub merged_grid: Option<[u32; 3]>,
+    /// The global memory that a launch can touch, besides its scratch memory and counter. It is the same for all
+    /// [`Variant::assumptions`]. Without one, a launch may touch anything, and must run in order.
+    pub footprint: Option<Footprint>,
+    /// The arguments about which [`Assumptions`] would give better code.
+    pub useful_arguments: Vec<Argument>,
     /// Slow emulations that this kernel needed, by name, for profiles and reports.
     pub emulations: Vec<String>,
 }

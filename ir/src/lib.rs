@@ -5,11 +5,13 @@
 //! device's [`Capabilities`], which an emitter only has to spell.
 
 pub mod analysis;
+mod assumptions;
 mod builder;
 mod capabilities;
 mod entity;
 mod error;
 pub mod eval;
+mod footprint;
 mod function;
 mod interface;
 mod kernel;
@@ -21,10 +23,12 @@ mod text;
 mod types;
 mod verify;
 
+pub use assumptions::{Argument, Assumptions};
 pub use builder::{Builder, Operand, replaced_by};
 pub use capabilities::{Capabilities, Dialect, Features};
 pub use entity::{Block, Entity, FunctionId, Inst, Loop, Slot, Table, Value, Var};
 pub use error::{Error, ErrorKind, Result};
+pub use footprint::{Footprint, LaunchValues, Region, Touch, isolated_regions};
 pub use function::{
     BlockData, Def, Edge, Function, InstData, Merge, Module, Results, SlotData, Terminator, ValueData, Values,
 };

@@ -1,8 +1,9 @@
 //! The pipeline of passes.
 
+use crate::analysis::Extent;
 use crate::passes::memory::{addresses, arguments, atomics, placement, slots, spaces, words};
-use crate::passes::optimise::{clean_up, remove_dead_code};
-use crate::passes::{calls, float, geometry, integer, reducible, services, simt, ssa, structure};
+use crate::passes::optimise::{clean_up, hoist, loads, narrow, number_values, offsets, ranges, stores, unroll};
+use crate::passes::{calls, float, geometry, integer, reducible, services, simt, specialise, ssa, structure};
 use crate::{Capabilities, Error, Features, Function, Interface, Kernel, Lowered, Module, Result, Space, Variant};
 
 /// Compiles a module for one device and one shape of launch.
@@ -11,6 +12,8 @@ use crate::{Capabilities, Error, Features, Function, Interface, Kernel, Lowered,
 pub fn lower(module: Module, variant: &Variant, capabilities: &Capabilities) -> Result<Lowered> {
     let mut kernel = into_kernel(module, variant, capabilities)?;
     simplify(&mut kernel)?;
+    specialise::run(&mut kernel);
+    optimise(&mut kernel)?;
     lower_threads(&mut kernel)?;
     let local_bytes = lower_operations(&mut kernel)?;
     structure::structure(&mut kernel.body)?;
@@ -59,11 +62,42 @@ fn simplify(kernel: &mut Kernel) -> Result<()> {
     spaces::lower(&mut kernel.body);
     float::contract(kernel);
     reducible::make_reducible(&mut kernel.body);
+    hoist::invariants(&mut kernel.body);
     check("simplification", &kernel.body)
 }
 
+/// Uses what is known of the launch: the block's shape always, and more in a specialised variant.
+fn optimise(kernel: &mut Kernel) -> Result<()> {
+    const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+    // Each round unrolls the loops that the last one left innermost.
+    const MAX_ROUNDS: usize = 4;
+    let extent =
+        Extent { threads: kernel.variant.threads(), grid: kernel.variant.assumptions.grid.unwrap_or(LARGEST_GRID) };
+    let body = &mut kernel.body;
+    for _ in 0..MAX_ROUNDS {
+        ranges::fold(body, extent);
+        clean_up(body);
+        if !unroll::completely(body, extent) {
+            break;
+        }
+        clean_up(body);
+        slots::promote(body);
+        ssa::promote_variables(body);
+    }
+    hoist::invariants(body);
+    hoist::accumulators(body);
+    unroll::overlap_loads(body);
+    offsets::separate(body, extent);
+    // Dead code stays until loads are merged: the loads that start early have no uses before that.
+    number_values(body);
+    loads::merge(body);
+    stores::merge(body);
+    narrow::to_words(body, extent);
+    clean_up(body);
+    check("optimisation", body)
+}
+
 fn lower_threads(kernel: &mut Kernel) -> Result<()> {
-    remove_dead_code(&mut kernel.body);
     simt::lower(kernel)?;
     ssa::promote_variables(&mut kernel.body);
     check("lowering barriers and warps", &kernel.body)

@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod float;
+pub mod footprint;
 pub mod geometry;
 pub mod integer;
 pub mod memory;
@@ -9,5 +10,6 @@ pub mod optimise;
 pub mod reducible;
 pub mod services;
 pub mod simt;
+pub mod specialise;
 pub mod ssa;
 pub mod structure;

@@ -121,7 +121,7 @@ pub fn restore_dominance(function: &mut Function, lifetime: Lifetime) {
     let mut carriers: Table<Value, Option<(Var, Block)>> = function.values.side(None);
     for &block in &cfg.order {
         let mut reads = Vec::new();
-        let mut carried = |function: &mut Function, value: Value| {
+        function.map_uses_in(block, |function, value| {
             let Some(home) = homes[value].filter(|&home| !dominators.dominates(home, block)) else { return value };
             let ty = function.ty(value);
             let (var, above) = carriers[value].get_or_insert_with(|| (function.vars.push(ty), home));
@@ -129,16 +129,7 @@ pub fn restore_dominance(function: &mut Function, lifetime: Lifetime) {
             let read = function.add_inst(Op::Get(*var), &[], &[ty], 0);
             reads.push(read);
             function.insts[read].results.first()
-        };
-        for position in 0..function.blocks[block].insts.len() {
-            let inst = function.blocks[block].insts[position];
-            for index in 0..function.insts[inst].args.len() {
-                function.insts[inst].args[index] = carried(function, function.insts[inst].args[index]);
-            }
-        }
-        let mut terminator = std::mem::take(&mut function.blocks[block].terminator);
-        terminator.map_uses(|value| carried(function, value));
-        function.blocks[block].terminator = terminator;
+        });
         function.blocks[block].insts.splice(..0, reads);
     }
     for (value, &carrier) in carriers.iter() {

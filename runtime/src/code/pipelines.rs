@@ -65,7 +65,12 @@ fn variant(request: &Request) -> Result<Variant> {
             shared_capacity(bytes, native.saturating_sub(request.kernel.usage()?.shared_bytes))
         }
     };
-    Ok(Variant { block: request.configuration.block, dynamic_shared_capacity, stack_bytes: request.stack_bytes })
+    Ok(Variant {
+        block: request.configuration.block,
+        dynamic_shared_capacity,
+        stack_bytes: request.stack_bytes,
+        assumptions: Default::default(),
+    })
 }
 
 /// Rounds up by at most a quarter, since spare shared memory costs occupancy, and never past the `room` that the

@@ -4,11 +4,19 @@
 
 mod branches;
 mod dead_code;
+pub mod hoist;
+pub mod loads;
+pub mod narrow;
 mod numbering;
+pub mod offsets;
 mod params;
+pub mod ranges;
+pub mod stores;
+pub mod unroll;
 
 pub use branches::join_straight_blocks;
 pub use dead_code::remove_dead_code;
+pub use numbering::number_values;
 pub use params::remove_trivial_params;
 
 use crate::Function;

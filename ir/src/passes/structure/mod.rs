@@ -12,7 +12,7 @@ use super::optimise::{join_straight_blocks, remove_dead_code, remove_trivial_par
 use super::reducible::make_reducible;
 use super::ssa::{Lifetime, restore_dominance};
 use crate::analysis::{Cfg, Dominators, Loops};
-use crate::{Edge, Function, Result, Terminator};
+use crate::{Function, Result, Terminator};
 
 /// SPIR-V's own limit.
 pub const MAX_NESTING: u32 = 1023;
@@ -49,11 +49,6 @@ fn separate_exits(function: &mut Function) {
 fn add_latches(function: &mut Function) {
     let cfg = Cfg::new(function);
     for data in Loops::new(&cfg, &Dominators::new(&cfg)).all.values() {
-        let latch = function.add_block(&function.types(function.blocks[data.header].params.iter().copied()));
-        function.blocks[latch].terminator = Terminator::Jump(Edge::new(data.header, &function.blocks[latch].params));
-        for &from in &data.latches {
-            let edges = function.blocks[from].terminator.edges_mut().iter_mut();
-            edges.filter(|edge| edge.target == data.header).for_each(|edge| edge.target = latch);
-        }
+        function.funnel(&data.latches, data.header);
     }
 }

@@ -1,0 +1,268 @@
+//! Bounds on integer values, from the block's shape, the branches above them and the trip counts of loops.
+//!
+//! The walk describes each bound as a [`Formula`] over earlier ones. The optimiser evaluates formulas at once, with
+//! what it knows; a [`crate::Footprint`] records them, to evaluate with the values of each launch.
+
+use super::{Interval, Nest, Relation, SimpleLoop, implied_relations};
+use crate::{
+    Access, Axis, Binary, Block, Def, Effect, Function, Implicit, Inst, InstData, Op, Space, Special, Table,
+    Terminator, Type, Value,
+};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+/// What a launch decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Input {
+    Argument { offset: u32, ty: Type },
+    Implicit(Implicit),
+    BlockId(Axis),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Formula<B> {
+    Fixed(Interval),
+    Input(Input),
+    Apply(Op, Type, B, B),
+    Either(B, B),
+    Both(Type, B, B),
+    Assuming(Relation, Type, B, B),
+    /// The first value, the step and the limit of a counter.
+    Trips(Relation, Type, B, B, B),
+}
+
+impl<B> Formula<B> {
+    pub fn map<C>(self, mut map: impl FnMut(B) -> C) -> Formula<C> {
+        match self {
+            Formula::Fixed(interval) => Formula::Fixed(interval),
+            Formula::Input(input) => Formula::Input(input),
+            Formula::Apply(op, ty, a, b) => Formula::Apply(op, ty, map(a), map(b)),
+            Formula::Either(a, b) => Formula::Either(map(a), map(b)),
+            Formula::Both(ty, a, b) => Formula::Both(ty, map(a), map(b)),
+            Formula::Assuming(relation, ty, a, b) => Formula::Assuming(relation, ty, map(a), map(b)),
+            Formula::Trips(relation, ty, a, b, c) => Formula::Trips(relation, ty, map(a), map(b), map(c)),
+        }
+    }
+}
+
+impl Formula<Interval> {
+    pub fn evaluate(self, input: impl FnOnce(Input) -> Interval) -> Interval {
+        match self {
+            Formula::Fixed(interval) => interval,
+            Formula::Input(which) => input(which),
+            Formula::Apply(op, ty, a, b) => a.apply(op, b, ty),
+            Formula::Either(a, b) => a.hull(b),
+            Formula::Both(ty, a, b) => a.intersect(b, ty),
+            Formula::Assuming(relation, ty, value, other) => value.assuming(relation, other, ty),
+            Formula::Trips(relation, ty, first, step, limit) => first.trips(step, relation, limit, ty),
+        }
+    }
+}
+
+/// Walks a reducible function. `make` turns a formula into a bound.
+pub struct Walk<'a, B, M> {
+    function: &'a Function,
+    nest: &'a Nest,
+    threads: u32,
+    pub make: M,
+    /// As narrowed by the branches above the current block.
+    bounds: Table<Value, Option<B>>,
+    narrowed: Vec<(Block, Value, Option<B>)>,
+    recomputed: FxHashMap<Value, B>,
+}
+
+impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
+    pub fn new(function: &'a Function, nest: &'a Nest, threads: u32, make: M) -> Self {
+        let (bounds, recomputed) = (function.values.side(None), FxHashMap::default());
+        Self { function, nest, threads, make, bounds, narrowed: Vec::new(), recomputed }
+    }
+
+    /// Calls `visit` on each instruction once its results have bounds. Afterwards, each value has the bound that holds
+    /// wherever it is used.
+    pub fn run(&mut self, mut visit: impl FnMut(&mut Self, Inst)) {
+        let function = self.function;
+        for block in self.nest.dominators.preorder() {
+            self.enter(block);
+            for &inst in &function.blocks[block].insts {
+                let data = &function.insts[inst];
+                if let Some(formula) = self.formula(data, Self::bound) {
+                    self.bounds[data.results.first()] = Some((self.make)(formula));
+                }
+                visit(self, inst);
+            }
+            for edge in function.blocks[block].terminator.edges() {
+                if !self.nest.cfg.is_retreating(block, edge.target) {
+                    for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                        let bound = self.bound(arg);
+                        let either = self.bounds[param].map(|earlier| (self.make)(Formula::Either(earlier, bound)));
+                        self.bounds[param] = either.or(Some(bound));
+                    }
+                }
+            }
+        }
+        self.narrowed.drain(..).rev().for_each(|(_, value, before)| self.bounds[value] = before);
+    }
+
+    pub fn bound(&mut self, value: Value) -> B {
+        self.bounds[value].unwrap_or_else(|| {
+            let constant = self.function.as_const(value).map(|bits| Interval::of_bits(bits, self.function.ty(value)));
+            (self.make)(Formula::Fixed(constant.unwrap_or(Interval::FULL)))
+        })
+    }
+
+    /// A tighter bound for a value that was computed before the branches that narrow its operands.
+    pub fn recomputed_bound(&mut self, value: Value, depth: u32) -> B {
+        if let Some(&bound) = self.recomputed.get(&value) {
+            return bound;
+        }
+        let inst = self.function.producer(value).filter(|_| depth > 0 && !self.narrowed.is_empty());
+        let formula =
+            inst.and_then(|inst| self.formula(inst, |walk, operand| walk.recomputed_bound(operand, depth - 1)));
+        let known = self.bound(value);
+        let bound = match formula.map(&mut self.make) {
+            None => known,
+            Some(fresh) if self.narrowed.iter().all(|entry| entry.1 != value) => fresh,
+            Some(fresh) => (self.make)(Formula::Both(self.function.ty(value), known, fresh)),
+        };
+        self.recomputed.insert(value, bound);
+        bound
+    }
+
+    fn formula(&mut self, inst: &InstData, mut bound: impl FnMut(&mut Self, Value) -> B) -> Option<Formula<B>> {
+        Some(match (inst.op, &inst.args[..]) {
+            (Op::Special(Special::FlatThreadId), _) => Formula::Fixed(Interval::new(0, i64::from(self.threads) - 1)),
+            (Op::Special(Special::BlockId(axis)), _) => Formula::Input(Input::BlockId(axis)),
+            (Op::Special(Special::Implicit(implicit)), _) => Formula::Input(Input::Implicit(implicit)),
+            (Op::Load(Access { space: Space::Param, .. }), &[address]) if inst.results.len() == 1 => {
+                let offset = self.function.as_const(address)? as u32;
+                Formula::Input(Input::Argument { offset, ty: self.function.ty(inst.results.first()) })
+            }
+            (Op::Select, &[_, a, b]) => Formula::Either(bound(self, a), bound(self, b)),
+            (Op::Float(_), _) => return None,
+            (op, &[first, ..]) if op.effect() == Effect::Pure => {
+                Formula::Apply(op, self.function.ty(first), bound(self, first), bound(self, *inst.args.last()?))
+            }
+            _ => return None,
+        })
+    }
+
+    fn enter(&mut self, block: Block) {
+        let (function, nest) = (self.function, self.nest);
+        self.recomputed.clear();
+        while let Some((_, value, before)) = self.narrowed.pop_if(|entry| !nest.dominators.dominates(entry.0, block)) {
+            self.bounds[value] = before;
+        }
+        match nest.cfg.predecessors[block][..] {
+            [from] => {
+                let Terminator::Branch { condition, edges, .. } = &function.blocks[from].terminator else { return };
+                for (value, relation, other) in implied_relations(function, *condition, edges[0].target == block) {
+                    if matches!(function.values[value].def, Def::Result(_) | Def::Param(_)) {
+                        let formula =
+                            Formula::Assuming(relation, function.ty(value), self.bound(value), self.bound(other));
+                        self.narrowed.push((block, value, self.bounds[value].replace((self.make)(formula))));
+                    }
+                }
+            }
+            ref sources if sources.iter().any(|&from| nest.cfg.is_retreating(from, block)) => {
+                let params = &function.blocks[block].params;
+                let bounds = match nest.loops.headed_by(block).and_then(|id| nest.simple(function, id)) {
+                    Some(simple) => self.counters(simple),
+                    None => vec![None; params.len()],
+                };
+                params.iter().zip(bounds).for_each(|(&param, bound)| self.bounds[param] = bound);
+            }
+            _ => {}
+        }
+    }
+
+    /// Bounds for a header's parameters over the whole loop, while they still hold the bounds of its first trip.
+    fn counters(&mut self, simple: SimpleLoop) -> Vec<Option<B>> {
+        let (function, nest) = (self.function, self.nest);
+        let params = function.blocks[simple.header].params.iter().copied();
+        let next: Vec<(Value, Value)> = params.zip(simple.back_edge(function).args.iter().copied()).collect();
+        let zero = (self.make)(Formula::Fixed(Interval::point(0)));
+        let mut steps = FxHashMap::default();
+        for &(param, next) in &next {
+            if let Some(affine) = nest.affine(function, simple, next).filter(|affine| affine.counter == param) {
+                steps.insert(param, self.sum(zero, &affine.terms));
+            }
+        }
+
+        let tests = nest.continuing_tests(function, simple);
+        let mut trips = None;
+        for &(tested, relation, limit) in &tests {
+            let Some(affine) = nest.affine(function, simple, tested) else { continue };
+            let Some(&step) = steps.get(&affine.counter) else { continue };
+            let start = self.bound(affine.counter);
+            let formula =
+                Formula::Trips(relation, function.ty(tested), self.sum(start, &affine.terms), step, self.bound(limit));
+            let most = (self.make)(formula);
+            trips = Some(trips.map_or(most, |others| (self.make)(Formula::Both(Type::B64, others, most))));
+        }
+
+        let over_loop = |&(param, next): &(Value, Value)| {
+            let (ty, first) = (function.ty(param), self.bound(param));
+            let stepped = steps.get(&param).zip(trips).map(|(&step, trips)| {
+                // The product is taken in 64 bits, as a trip count is a number and not bits of the counter's type.
+                let step = (self.make)(Formula::Apply(Op::SignExtend, ty, step, step));
+                let moved = (self.make)(Formula::Apply(Op::Binary(Binary::Mul), Type::B64, step, trips));
+                let moved = (self.make)(Formula::Either(zero, moved));
+                (self.make)(Formula::Apply(Op::Binary(Binary::Add), ty, first, moved))
+            });
+            let Some(&(_, relation, limit)) = tests.iter().find(|test| test.0 == next) else { return stepped };
+            let any = stepped.unwrap_or_else(|| (self.make)(Formula::Fixed(Interval::FULL)));
+            let formula = Formula::Assuming(relation, ty, any, self.bound(limit));
+            let later = (self.make)(formula);
+            Some((self.make)(Formula::Either(first, later)))
+        };
+        next.iter().map(over_loop).collect()
+    }
+
+    fn sum(&mut self, start: B, terms: &[(Binary, Value)]) -> B {
+        terms.iter().fold(start, |sum, &(op, term)| {
+            let formula = Formula::Apply(Op::Binary(op), self.function.ty(term), sum, self.bound(term));
+            (self.make)(formula)
+        })
+    }
+}
+
+/// The most that is known of a launch when its kernel is compiled.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub threads: u32,
+    /// No grid is larger.
+    pub grid: [u32; 3],
+}
+
+/// What the optimiser knows of each value.
+pub struct Ranges {
+    pub values: Table<Value, Interval>,
+    /// The first and last operand of each instruction, as narrowed by the branches above it.
+    pub operands: Table<Inst, [Interval; 2]>,
+}
+
+impl Ranges {
+    pub fn new(function: &Function, nest: &Nest, extent: Extent) -> Self {
+        let input = |input| match input {
+            Input::BlockId(axis) => Interval::new(0, i64::from(extent.grid[axis as usize]) - 1),
+            Input::Implicit(implicit) => match implicit.grid_axis() {
+                Some(axis) => Interval::new(1, extent.grid[axis].into()),
+                None => Interval::FULL,
+            },
+            Input::Argument { .. } => Interval::FULL,
+        };
+        let mut operands = function.insts.side([Interval::FULL; 2]);
+        let mut walk = Walk::new(function, nest, extent.threads, |formula: Formula<Interval>| formula.evaluate(input));
+        walk.run(|walk, inst| {
+            if let (Some(&first), Some(&last)) = (function.insts[inst].args.first(), function.insts[inst].args.last()) {
+                operands[inst] = [walk.bound(first), walk.bound(last)];
+            }
+        });
+        Self { values: function.values.keys().map(|value| walk.bound(value)).collect(), operands }
+    }
+
+    /// Values newer than this analysis may be anything.
+    pub fn of(&self, value: Value) -> Interval {
+        self.values.get(value).copied().unwrap_or(Interval::FULL)
+    }
+}

@@ -1,0 +1,90 @@
+//! The global memory that a launch can touch, computed from its arguments and grid.
+
+use crate::analysis::{Formula, Input, Interval};
+use crate::{Implicit, Type};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// The accesses that start from one pointer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Region {
+    /// The formula that bounds the address of every byte accessed.
+    pub bytes: u32,
+    pub written: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    /// Each refers to earlier ones by index.
+    pub formulas: Vec<Formula<u32>>,
+    pub regions: Vec<Region>,
+}
+
+/// The values of one launch.
+#[derive(Clone, Copy)]
+pub struct LaunchValues<'a> {
+    /// The program's own arguments.
+    pub arguments: &'a [u8],
+    pub grid: [u32; 3],
+    /// Other implicit values, where the caller knows them.
+    pub implicit: &'a dyn Fn(Implicit) -> Option<u64>,
+}
+
+/// A region as one launch touches it. An address that cannot be bounded touches everything.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Touch {
+    pub bytes: Range<u64>,
+    pub written: bool,
+}
+
+impl LaunchValues<'_> {
+    pub fn argument(&self, offset: u32, ty: Type) -> Option<u64> {
+        let bytes = self.arguments.get(offset as usize..)?.get(..ty.bytes() as usize)?;
+        Some(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+    }
+
+    fn input(&self, input: Input) -> Interval {
+        let known = match input {
+            Input::Argument { offset, ty } => self.argument(offset, ty).map(|bits| ty.signed(bits)),
+            Input::BlockId(axis) => return Interval::new(0, i64::from(self.grid[axis as usize]) - 1),
+            Input::Implicit(implicit) => match implicit.grid_axis() {
+                Some(axis) => Some(self.grid[axis].into()),
+                None => (self.implicit)(implicit).map(|bits| bits as i64),
+            },
+        };
+        known.map_or(Interval::FULL, Interval::point)
+    }
+}
+
+impl Footprint {
+    /// Accesses through further pointers share the last region.
+    pub const MAX_REGIONS: usize = 32;
+
+    /// One touch for each region.
+    pub fn touches(&self, launch: LaunchValues) -> SmallVec<[Touch; 8]> {
+        let mut bounds = SmallVec::<[Interval; 128]>::with_capacity(self.formulas.len());
+        for formula in &self.formulas {
+            bounds.push(formula.map(|index| bounds[index as usize]).evaluate(|input| launch.input(input)));
+        }
+        let touch = |region: &Region| {
+            let bytes = match bounds[region.bytes as usize] {
+                bound if bound.is_empty() => 0..0,
+                bound if bound.low < 0 => 0..u64::MAX,
+                bound => bound.low as u64..bound.high as u64 + 1,
+            };
+            Touch { bytes, written: region.written }
+        };
+        self.regions.iter().map(touch).collect()
+    }
+}
+
+/// A bit for each touch that overlaps no other, or only where both just read.
+pub fn isolated_regions(touches: &[Touch]) -> u32 {
+    let conflict = |a: &Touch, b: &Touch| {
+        (a.written || b.written) && a.bytes.start.max(b.bytes.start) < a.bytes.end.min(b.bytes.end)
+    };
+    let is_isolated =
+        |this: usize| (0..touches.len()).all(|other| other == this || !conflict(&touches[this], &touches[other]));
+    (0..touches.len()).filter(|&region| is_isolated(region)).map(|region| 1 << region).sum()
+}

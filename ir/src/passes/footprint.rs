@@ -1,0 +1,145 @@
+//! Works out a kernel's [`Footprint`], and labels each global access with its region.
+
+use crate::analysis::{Formula, Input, Interval, Nest, Span, Walk};
+use crate::{
+    Access, Binary, Footprint, Function, Inst, InstData, Kernel, Op, Order, Region, Space, Special, Table, Type, Value,
+};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// Evaluating more would cost a launch more than it can save.
+const MAX_FORMULAS: usize = 600;
+/// How far back an address is recomputed under the branches that guard its access.
+const DEPTH: u32 = 12;
+
+/// A kernel that may exchange data with the host or with another kernel while it runs gets no footprint.
+pub fn label_regions(kernel: &mut Kernel) -> Option<Footprint> {
+    let function = &mut kernel.body;
+    if function.live_insts().any(communicates) {
+        return None;
+    }
+    let nest = Nest::with_preheaders(function);
+    let pointers = source_pointers(function, &nest);
+    let mut recorder = Recorder::default();
+    let mut sources: Vec<Option<Input>> = Vec::new();
+    let mut labels: Vec<(Inst, usize)> = Vec::new();
+    // For each region and base address, the offsets of the bytes accessed.
+    let mut offsets: BTreeMap<(usize, u32), Interval> = BTreeMap::new();
+    Walk::new(function, &nest, kernel.variant.threads(), |formula| recorder.record(formula)).run(|walk, inst| {
+        let data = &function.insts[inst];
+        if data.op.access().is_none_or(|access| access.space != Space::Global) {
+            return;
+        }
+        let source = pointers[data.args[0]];
+        if !sources.contains(&source) && sources.len() < Footprint::MAX_REGIONS {
+            sources.push(source);
+        }
+        let region = sources.iter().position(|&known| known == source).unwrap_or(sources.len() - 1);
+        let span = Span::of(function, data);
+        let base = match span.base {
+            Some(base) => walk.recomputed_bound(base, DEPTH),
+            None => (walk.make)(Formula::Fixed(Interval::point(0))),
+        };
+        let known = offsets.entry((region, base)).or_insert(Interval::EMPTY);
+        *known = known.hull(Interval::new(span.offset, span.end() - 1));
+        labels.push((inst, region));
+    });
+
+    let nothing = recorder.record(Formula::Fixed(Interval::EMPTY));
+    let mut regions = vec![Region { bytes: nothing, written: false }; sources.len()];
+    for ((region, base), offsets) in offsets {
+        let offsets = recorder.record(Formula::Fixed(offsets));
+        let bytes = recorder.record(Formula::Apply(Op::Binary(Binary::Add), Type::B64, base, offsets));
+        let earlier = regions[region].bytes;
+        regions[region].bytes =
+            if earlier == nothing { bytes } else { recorder.record(Formula::Either(earlier, bytes)) };
+    }
+    for &(inst, region) in &labels {
+        regions[region].written |= !matches!(function.insts[inst].op, Op::Load(_));
+    }
+    let footprint = recorder.into_footprint(regions)?;
+    for (inst, region) in labels {
+        function.insts[inst].op.access_mut()?.region = Some(region as u8);
+    }
+    Some(footprint)
+}
+
+fn communicates(inst: &InstData) -> bool {
+    match inst.op {
+        Op::Fence(_, scope) => scope != crate::Scope::Block,
+        Op::Load(access) | Op::Store(access) => access.space == Space::Global && access.order != Order::Plain,
+        Op::Atomic(_, access) => access.space == Space::Global && (access.order.acquires() || access.order.releases()),
+        _ => false,
+    }
+}
+
+/// The launch's pointer from which each address seems to start. This only groups accesses, so a wrong guess is safe.
+fn source_pointers(function: &Function, nest: &Nest) -> Table<Value, Option<Input>> {
+    let mut sources = function.values.side(None);
+    for &block in &nest.cfg.order {
+        for (index, &param) in function.blocks[block].params.iter().enumerate() {
+            sources[param] = nest.cfg.incoming(function, block, index).find_map(|(_, arg)| sources[arg]);
+        }
+        for inst in function.insts_of(block) {
+            let Some(result) = inst.results.iter().next().filter(|&result| function.ty(result) == Type::B64) else {
+                continue;
+            };
+            sources[result] = match inst.op {
+                Op::Load(Access { space: Space::Param, .. }) => function
+                    .as_const(inst.args[0])
+                    .map(|offset| Input::Argument { offset: offset as u32, ty: Type::B64 }),
+                Op::Special(Special::Implicit(implicit)) => Some(Input::Implicit(implicit)),
+                Op::Binary(Binary::Add | Binary::Sub | Binary::And) | Op::Select => {
+                    inst.args.iter().find_map(|&arg| sources[arg])
+                }
+                _ => None,
+            };
+        }
+    }
+    sources
+}
+
+#[derive(Default)]
+struct Recorder {
+    formulas: Vec<Formula<u32>>,
+    indices: FxHashMap<Formula<u32>, u32>,
+}
+
+impl Recorder {
+    /// Evaluates at once what no launch can change.
+    fn record(&mut self, formula: Formula<u32>) -> u32 {
+        let mut is_fixed = !matches!(formula, Formula::Input(_));
+        let operands = formula.map(|index| match self.formulas[index as usize] {
+            Formula::Fixed(interval) => interval,
+            _ => {
+                is_fixed = false;
+                Interval::FULL
+            }
+        });
+        let formula = if is_fixed { Formula::Fixed(operands.evaluate(|_| Interval::FULL)) } else { formula };
+        *self.indices.entry(formula).or_insert_with(|| {
+            self.formulas.push(formula);
+            self.formulas.len() as u32 - 1
+        })
+    }
+
+    /// Keeps only the formulas that the regions need.
+    fn into_footprint(self, mut regions: Vec<Region>) -> Option<Footprint> {
+        let mut needed = vec![false; self.formulas.len()];
+        regions.iter().for_each(|region| needed[region.bytes as usize] = true);
+        for (index, formula) in self.formulas.iter().enumerate().rev() {
+            if needed[index] {
+                formula.map(|operand| needed[operand as usize] = true);
+            }
+        }
+        let (mut formulas, mut moved) = (Vec::new(), Vec::with_capacity(needed.len()));
+        for (formula, needed) in self.formulas.into_iter().zip(needed) {
+            moved.push(formulas.len() as u32);
+            if needed {
+                formulas.push(formula.map(|operand| moved[operand as usize]));
+            }
+        }
+        regions.iter_mut().for_each(|region| region.bytes = moved[region.bytes as usize]);
+        (formulas.len() <= MAX_FORMULAS).then_some(Footprint { formulas, regions })
+    }
+}

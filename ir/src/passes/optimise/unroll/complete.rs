@@ -1,0 +1,88 @@
+//! Replaces a loop by its trips, where every thread makes the same small number of them.
+
+use super::{Counted, close, counted_loops};
+use crate::analysis::{Extent, Interval, Nest, Ranges};
+use crate::{Builder, Effect, Function, Op, Value};
+use rustc_hash::FxHashMap;
+
+/// Instructions that one loop may grow to. Floats count for more, as many expand when they are lowered.
+const MAX_SIZE: usize = 1200;
+/// Growth stops at this size of the whole function.
+const MAX_FUNCTION_SIZE: usize = 12_000;
+/// Compilers mark the loops that they leave for the last few trips as not to be unrolled.
+const MAX_ROLLED_TRIPS: usize = 3;
+
+/// Returns whether any loop was unrolled.
+pub fn completely(function: &mut Function, extent: Extent) -> bool {
+    let nest = Nest::with_preheaders(function);
+    let candidates = counted_loops(function, &nest);
+    if candidates.is_empty() {
+        return false;
+    }
+    let ranges = Ranges::new(function, &nest, extent);
+    let mut size = function.live_insts().count();
+    let mut chosen = Vec::new();
+    for counted in &candidates {
+        let most = if function.blocks[counted.shape.header].rolled {
+            MAX_ROLLED_TRIPS
+        } else {
+            MAX_SIZE / weight(function, counted)
+        };
+        let Some(trips) = trip_count(function, &nest, &ranges, counted, most.max(1)) else { continue };
+        if trips == 1 || size + trips * counted.size <= MAX_FUNCTION_SIZE {
+            size += (trips - 1) * counted.size;
+            chosen.push((counted, trips));
+        }
+    }
+    if chosen.is_empty() {
+        return false;
+    }
+    close(function, &nest, &chosen.iter().map(|&(counted, _)| counted).collect::<Vec<_>>());
+    for (counted, trips) in chosen {
+        let mut state = counted.shape.entry_edge(function).args.clone();
+        let b = Builder::at(function, counted.shape.preheader);
+        for _ in 1..trips {
+            state = counted.copy_trip(&b, &state).next;
+        }
+        b.jump(counted.copy_trip(&b, &state).exit);
+    }
+    true
+}
+
+fn weight(function: &Function, counted: &Counted) -> usize {
+    use crate::{Arithmetic::*, Float};
+    let expands = |op| matches!(op, Op::Float(Float::Arithmetic(Div | Rcp | Sqrt, _)));
+    counted.size
+        + 16 * counted.body.iter().flat_map(|&block| function.insts_of(block)).filter(|inst| expands(inst.op)).count()
+}
+
+/// Runs the loop's test on intervals, for as long as all threads agree on it.
+fn trip_count(function: &Function, nest: &Nest, ranges: &Ranges, counted: &Counted, most: usize) -> Option<usize> {
+    let slice = counted.slice(function, nest, &[counted.condition(function)], |inst| {
+        function.insts[inst].op.effect() == Effect::Pure
+    })?;
+    let params = &function.blocks[counted.shape.header].params;
+    let mut known: FxHashMap<Value, Interval> = FxHashMap::default();
+    let read =
+        |known: &FxHashMap<Value, Interval>, value| known.get(&value).copied().unwrap_or_else(|| ranges.of(value));
+    let mut edge = counted.shape.entry_edge(function);
+    for trips in 1..=most {
+        let state: Vec<Interval> = edge.args.iter().map(|&arg| read(&known, arg)).collect();
+        known.extend(params.iter().copied().zip(state));
+        for data in slice.iter().map(|&inst| &function.insts[inst]) {
+            let result = match (data.op, &data.args[..]) {
+                (Op::Select, &[_, a, b]) => read(&known, a).hull(read(&known, b)),
+                (op, &[first, .., last] | &[first @ last]) => {
+                    read(&known, first).apply(op, read(&known, last), function.ty(first))
+                }
+                _ => continue,
+            };
+            known.insert(data.results.first(), result);
+        }
+        if (read(&known, counted.condition(function)).as_point()? & 1 != 0) != counted.repeats_on {
+            return Some(trips);
+        }
+        edge = counted.shape.back_edge(function);
+    }
+    None
+}

@@ -1,0 +1,91 @@
+//! Hides the latency of global memory in short loops, by starting the loads of several trips at once.
+//!
+//! A new loop works out whether that many more trips will run, loads for all of them, and then runs them. The
+//! original loop finishes what is left.
+
+use super::{Copies, Counted, close, copy_insts, counted_loops};
+use crate::analysis::{Classes, Nest};
+use crate::{Builder, Edge, Effect, Function, Inst, Op, Space, Value, Values};
+
+/// Words that each thread should have in flight.
+const WORDS_IN_FLIGHT: usize = 16;
+const MAX_TRIPS: usize = 8;
+/// A loop with more to do for each load hides the latency by itself.
+const MAX_SIZE_PER_LOAD: usize = 48;
+
+struct Plan {
+    trips: usize,
+    /// What decides whether the loop goes on.
+    test: Vec<Inst>,
+    /// The loads to start early, and what computes their addresses.
+    loads: Vec<Inst>,
+}
+
+pub fn overlap_loads(function: &mut Function) {
+    let nest = Nest::with_preheaders(function);
+    let loops = counted_loops(function, &nest);
+    let plans: Vec<_> = loops.iter().filter_map(|counted| Some((counted, plan(function, &nest, counted)?))).collect();
+    if plans.is_empty() {
+        return;
+    }
+    close(function, &nest, &plans.iter().map(|&(counted, _)| counted).collect::<Vec<_>>());
+    plans.iter().for_each(|(counted, plan)| unroll(function, counted, plan));
+}
+
+fn plan(function: &Function, nest: &Nest, counted: &Counted) -> Option<Plan> {
+    let ops = || counted.body.iter().flat_map(|&block| function.insts_of(block)).map(|inst| inst.op);
+    if function.blocks[counted.shape.header].rolled || ops().any(|op| matches!(op, Op::Sync(_))) {
+        return None;
+    }
+    let disturbed: Classes = ops().collect();
+    let is_pure = |inst: Inst| function.insts[inst].op.effect() == Effect::Pure;
+    let test = counted.slice(function, nest, &[counted.condition(function)], is_pure)?;
+    let spine: Vec<Inst> = nest.spine(counted.shape).flat_map(|block| &function.blocks[block].insts).copied().collect();
+    let is_early = |inst: Inst| {
+        matches!(function.insts[inst].op, Op::Load(access) if access.space == Space::Global && disturbed.spare(access))
+            && spine.contains(&inst)
+    };
+    let slice = |values: &[Value]| counted.slice(function, nest, values, |inst| is_pure(inst) || is_early(inst));
+    let results = spine.iter().filter(|&&inst| is_early(inst)).map(|&inst| function.insts[inst].results.first());
+    let loaded: Vec<Value> = results.take(WORDS_IN_FLIGHT).filter(|&value| slice(&[value]).is_some()).collect();
+    let words =
+        |&value: &Value| function.producer(value).map_or(0, |load| function.accessed_bytes(load).div_ceil(4) as usize);
+    let trips = WORDS_IN_FLIGHT.checked_div(loaded.iter().map(words).sum())?.min(MAX_TRIPS);
+    (trips > 1 && counted.size <= MAX_SIZE_PER_LOAD * loaded.len())
+        .then(|| Some(Plan { trips: 1 << trips.ilog2(), test, loads: slice(&loaded)? }))?
+}
+
+fn unroll(function: &mut Function, counted: &Counted, plan: &Plan) {
+    let (header, initial) = (counted.shape.header, counted.shape.entry_edge(function).args.clone());
+    let types = function.types(initial.iter().copied());
+    let (head, unrolled) = (function.add_block(&types), function.add_block(&[]));
+    (function.blocks[head].rolled, function.blocks[header].rolled) = (true, true);
+    let start: Values = function.blocks[head].params[..].into();
+    let b = Builder::at(function, counted.shape.preheader);
+    b.jump(Edge::new(head, &initial));
+
+    // Parts of the state outside a slice go wrong here, and nothing in the slice reads them.
+    let run_ahead = |slice: &[Inst], trips: usize| -> Vec<Copies> {
+        let mut state = start.clone();
+        let trip = |_| {
+            let mut copies = counted.bind(&b.function(), &state);
+            copy_insts(&b, slice, &mut copies);
+            state = counted.next_state(&b.function(), &copies);
+            copies
+        };
+        (0..trips).map(trip).collect()
+    };
+    b.switch_to(head);
+    let tests = run_ahead(&plan.test, plan.trips - 1);
+    let all_repeat = tests.iter().fold(b.bool(true), |all, copies| b.and(all, counted.repeats(&b, copies)));
+    b.branch(all_repeat, unrolled, Edge::new(header, &start));
+
+    // The trips load again, and merging loads makes them use these values.
+    b.switch_to(unrolled);
+    run_ahead(&plan.loads, plan.trips);
+    let mut trip = counted.copy_trip(&b, &start);
+    for _ in 1..plan.trips {
+        trip = counted.copy_trip(&b, &trip.next);
+    }
+    b.branch(trip.repeats, Edge::new(head, &trip.next), trip.exit);
+}
