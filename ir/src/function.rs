@@ -1,6 +1,6 @@
 //! Functions in SSA form with block parameters, and the module that a front end makes of them.
 
-use crate::{Block, Entity, FunctionId, Inst, Op, Slot, Table, Type, Value, Var};
+use crate::{Block, Effect, Entity, FunctionId, Inst, Op, Slot, Table, Type, Value, Var};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -298,6 +298,13 @@ impl Function {
 
     pub fn accessed_bytes(&self, inst: &InstData) -> u32 {
         self.accessed(inst).iter().map(|&value| self.ty(value).bytes()).sum()
+    }
+
+    /// Whether `inst` may run where the program would not have run it. Drivers assume that no divisor is zero.
+    pub fn can_run_anywhere(&self, inst: &InstData) -> bool {
+        let may_divide_by_zero =
+            matches!(inst.op, Op::Binary(op) if op.is_division() && self.as_const(inst.args[1]).is_none());
+        inst.op.effect() == Effect::Pure && !may_divide_by_zero
     }
 
     pub fn insts_of(&self, block: Block) -> impl DoubleEndedIterator<Item = &InstData> {

@@ -2,7 +2,9 @@
 
 use crate::analysis::Extent;
 use crate::passes::memory::{addresses, arguments, atomics, placement, slots, spaces, words};
-use crate::passes::optimise::{clean_up, hoist, loads, narrow, number_values, offsets, ranges, stores, unroll};
+use crate::passes::optimise::{
+    clean_up, coarsen, hoist, loads, narrow, number_values, offsets, ranges, stores, unroll,
+};
 use crate::passes::{calls, float, geometry, integer, reducible, services, simt, specialise, ssa, structure};
 use crate::{Capabilities, Error, Features, Function, Interface, Kernel, Lowered, Module, Result, Space, Variant};
 
@@ -71,7 +73,7 @@ fn optimise(kernel: &mut Kernel) -> Result<()> {
     const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
     // Each round unrolls the loops that the last one left innermost.
     const MAX_ROUNDS: usize = 4;
-    let extent =
+    let mut extent =
         Extent { threads: kernel.variant.threads(), grid: kernel.variant.assumptions.grid.unwrap_or(LARGEST_GRID) };
     let body = &mut kernel.body;
     for _ in 0..MAX_ROUNDS {
@@ -83,6 +85,13 @@ fn optimise(kernel: &mut Kernel) -> Result<()> {
         clean_up(body);
         slots::promote(body);
         ssa::promote_variables(body);
+    }
+    if let Some(grid) =
+        kernel.variant.assumptions.grid.and_then(|grid| coarsen::merge_blocks(body, extent.threads, grid))
+    {
+        (extent.grid, kernel.interface.merged_grid) = (grid, Some(grid));
+        ranges::fold(body, extent);
+        clean_up(body);
     }
     hoist::invariants(body);
     hoist::accumulators(body);

@@ -19,7 +19,7 @@ pub fn invariants(function: &mut Function) {
                 let data = &function.insts[inst];
                 let can_move = match data.op {
                     Op::Load(access) => access.space == Space::Param || is_certain && disturbed.spare(access),
-                    op => op.effect() == Effect::Pure,
+                    op => function.can_run_anywhere(data) || is_certain && op.effect() == Effect::Pure,
                 };
                 let moves = can_move && data.args.iter().all(|&arg| nest.is_invariant(id, arg));
                 data.results.iter().filter(|_| moves).for_each(|result| nest.homes[result] = Some(simple.preheader));

@@ -3,6 +3,8 @@
 //! None moves, merges or copies an operation in which threads meet, or an access that is not plain.
 
 mod branches;
+pub mod coarsen;
+mod copy;
 mod dead_code;
 pub mod hoist;
 pub mod loads;

@@ -5,7 +5,7 @@ use crate::analysis::{Extent, Interval, Nest, Ranges};
 use crate::{Builder, Effect, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
-/// Instructions that one loop may grow to. Floats count for more, as many expand when they are lowered.
+/// The weight that one loop may grow to.
 const MAX_SIZE: usize = 1200;
 /// Growth stops at this size of the whole function.
 const MAX_FUNCTION_SIZE: usize = 12_000;
@@ -23,11 +23,8 @@ pub fn completely(function: &mut Function, extent: Extent) -> bool {
     let mut size = function.live_insts().count();
     let mut chosen = Vec::new();
     for counted in &candidates {
-        let most = if function.blocks[counted.shape.header].rolled {
-            MAX_ROLLED_TRIPS
-        } else {
-            MAX_SIZE / weight(function, counted)
-        };
+        let most =
+            if function.blocks[counted.shape.header].rolled { MAX_ROLLED_TRIPS } else { MAX_SIZE / counted.size };
         let Some(trips) = trip_count(function, &nest, &ranges, counted, most.max(1)) else { continue };
         if trips == 1 || size + trips * counted.size <= MAX_FUNCTION_SIZE {
             size += (trips - 1) * counted.size;
@@ -47,13 +44,6 @@ pub fn completely(function: &mut Function, extent: Extent) -> bool {
         b.jump(counted.copy_trip(&b, &state).exit);
     }
     true
-}
-
-fn weight(function: &Function, counted: &Counted) -> usize {
-    use crate::{Arithmetic::*, Float};
-    let expands = |op| matches!(op, Op::Float(Float::Arithmetic(Div | Rcp | Sqrt, _)));
-    counted.size
-        + 16 * counted.body.iter().flat_map(|&block| function.insts_of(block)).filter(|inst| expands(inst.op)).count()
 }
 
 /// Runs the loop's test on intervals, for as long as all threads agree on it.

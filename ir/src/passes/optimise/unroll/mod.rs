@@ -6,6 +6,7 @@ mod overlap;
 pub use complete::completely;
 pub use overlap::overlap_loads;
 
+use super::copy::{Copies, copied, copy_insts, weight};
 use crate::analysis::{Nest, SimpleLoop};
 use crate::{Block, Builder, Edge, Function, Inst, Terminator, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,24 +15,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 struct Counted {
     shape: SimpleLoop,
     body: Vec<Block>,
-    /// Instructions in the body.
+    /// The body's weight.
     size: usize,
     /// The value of the condition on which the loop goes round again.
     repeats_on: bool,
-}
-
-/// What stands for each value of a loop in one copy of it.
-type Copies = FxHashMap<Value, Value>;
-
-fn copied(copies: &Copies, values: &[Value]) -> Values {
-    values.iter().map(|value| *copies.get(value).unwrap_or(value)).collect()
 }
 
 fn counted_loops(function: &Function, nest: &Nest) -> Vec<Counted> {
     let counted = |(id, body): (_, &Vec<Block>)| {
         let shape = nest.simple(function, id)?;
         let [(last, side)] = nest.exits(function, id, body)[..] else { return None };
-        let size = body.iter().map(|&block| function.blocks[block].insts.len() + 1).sum();
+        let size =
+            body.iter().map(|&block| function.insts_of(block).map(|inst| weight(inst.op)).sum::<usize>() + 1).sum();
         let is_innermost = body.iter().all(|&block| nest.loops.innermost[block] == Some(id));
         (is_innermost && last == shape.latch).then(|| Counted {
             shape,
@@ -135,18 +130,6 @@ struct Trip {
     repeats: Value,
     next: Values,
     exit: Edge,
-}
-
-fn copy_insts(b: &Builder, insts: &[Inst], copies: &mut Copies) {
-    for &inst in insts {
-        let data = b.function().insts[inst].clone();
-        b.set_line(data.line);
-        let args = copied(copies, &data.args);
-        let simpler =
-            (data.results.len() == 1).then(|| b.simplified(data.op, &args, b.ty(data.results.first()))).flatten();
-        let results = simpler.map_or_else(|| b.emit_like(&data, data.op, &args), |value| Values::from_elem(value, 1));
-        copies.extend(data.results.iter().zip(results));
-    }
 }
 
 /// Makes code after each loop read its values through parameters of a new exit block, so that any copy can supply them.
