@@ -9,7 +9,7 @@ use crate::syntax::{Class, Operand, Scalar};
 
 impl<'a> Translator<'a, '_> {
     /// The items of a vector operand of `count` elements. One element may go without braces.
-    pub(super) fn elements<'o>(&self, operand: &'o Operand<'a>, count: usize) -> Result<&'o [Operand<'a>]>
+    pub(super) fn elements<'o>(&self, operand: &'o Operand<'o>, count: usize) -> Result<&'o [Operand<'o>]>
     where
         'a: 'o,
     {

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use cuvee_ir::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::instructions::{atomic, bits, call, compare, control, convert, float, integer, memory, sync, video};
+use super::instructions::{
+    atomic, bits, call, compare, control, convert, float, integer, matrix, mbarrier, memory, sync, video,
+};
 use super::site::Site;
 
 /// How an instruction under `@p` is translated.
@@ -122,8 +124,15 @@ static TABLE: &[Entry] = &[
     pure("createpolicy", Emulated(control::create_policy), "a hint, which is dropped"),
     pure("pmevent setmaxnreg griddepcontrol", Emulated(control::scheduling_hint), "a hint, which is dropped"),
     acting("alloca stacksave stackrestore", Emulated(control::stack), ""),
-    refused("mbarrier", "barriers in shared memory are not supported"),
-    refused("mma wmma ldmatrix stmatrix movmatrix", "matrix instructions are not supported"),
+    acting("mbarrier", Emulated(mbarrier::operate), "transaction counts (TMA) are refused"),
+    acting(
+        "mma",
+        Emulated(matrix::multiply),
+        "by shuffles; sparse and block-scaled forms and `.f16` `m8n8k4` are refused",
+    ),
+    acting("wmma", Emulated(matrix::wmma), "by shuffles"),
+    acting("ldmatrix stmatrix", Emulated(matrix::load_or_store), "`m8n8` only"),
+    acting("movmatrix", Emulated(matrix::transpose), ""),
     refused("tex tld4 txq suld sust sured suq istypep", "textures and surfaces are not supported"),
     refused("mapa getctarank clusterlaunchcontrol", "thread block clusters are not supported"),
     refused("tensormap", "the tensor memory accelerator is not supported"),

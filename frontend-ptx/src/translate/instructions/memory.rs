@@ -189,7 +189,8 @@ pub fn copy_async(s: &Site) -> Result<()> {
         return Err(Error::unsupported("the tensor memory accelerator is not supported"));
     }
     s.required_name(&["async"])?;
-    match s.required_name(&["ca", "cg", "commit_group", "wait_all", "wait_group"])? {
+    match s.required_name(&["ca", "cg", "commit_group", "wait_all", "wait_group", "mbarrier"])? {
+        "mbarrier" => super::mbarrier::arrive_after_copies(s),
         "ca" | "cg" => copy_to_shared(s),
         "wait_group" => s.operands::<1>().map(drop),
         _ => s.operands::<0>().map(drop),

@@ -8,6 +8,8 @@ pub(super) mod control;
 pub(super) mod convert;
 pub(super) mod float;
 pub(super) mod integer;
+pub(super) mod matrix;
+pub(super) mod mbarrier;
 pub(super) mod memory;
 pub(super) mod special;
 pub(super) mod sync;
