@@ -3,7 +3,7 @@
 //! Every invocation must reach each operation here. Each costs one barrier: uses alternate between two buffers, and
 //! no thread can write a buffer again before all have passed the barrier that follows their reading it.
 
-use super::graph::new_entry;
+use super::graph::{counter, new_entry};
 use crate::{Access, Atomic, Builder, Function, Op, Order, Scope, Space, Special, Synchronize, Type, Value, Var};
 use std::cell::{Cell, OnceCell, RefCell};
 
@@ -37,7 +37,6 @@ pub struct Board {
     /// Threads, rounded up to whole warps.
     lanes: u32,
     zeroed_words: RefCell<Vec<u32>>,
-    zeroed_variables: RefCell<Vec<Var>>,
     flags: OnceCell<Buffers>,
     /// With the total that each counter had when it was last read, the next one's first.
     counters: OnceCell<(Buffers, [Var; 2])>,
@@ -52,7 +51,6 @@ impl Board {
             end: start.into(),
             lanes: threads.next_multiple_of(32),
             zeroed_words: RefCell::default(),
-            zeroed_variables: RefCell::default(),
             flags: OnceCell::new(),
             counters: OnceCell::new(),
             exchange: OnceCell::new(),
@@ -73,15 +71,8 @@ impl Board {
         address
     }
 
-    /// A `b32` variable that is zero when the kernel starts.
-    pub fn counter(&self, b: &Builder) -> Var {
-        let var = b.variable(Type::B32);
-        self.zeroed_variables.borrow_mut().push(var);
-        var
-    }
-
     fn buffers(&self, b: &Builder, words: u32, reserve: fn(&Self, u32) -> u32) -> Buffers {
-        Buffers { address: reserve(self, 2 * words), bytes: 4 * words, uses: self.counter(b) }
+        Buffers { address: reserve(self, 2 * words), bytes: 4 * words, uses: counter(b) }
     }
 
     /// Whether each of one or two predicates holds in any thread.
@@ -97,12 +88,12 @@ impl Board {
 
     /// In how many threads a predicate holds.
     pub fn count(&self, b: &Builder, predicate: Value, orders_global: bool) -> Value {
-        let create = || (self.buffers(b, 1, Self::reserve_zeroed), [self.counter(b), self.counter(b)]);
+        let create = || (self.buffers(b, 1, Self::reserve_zeroed), [counter(b), counter(b)]);
         let &(buffers, [this, other]) = self.counters.get_or_init(create);
-        let (_, counter) = buffers.next(b);
-        b.if_then(predicate, || _ = b.atomic(Atomic::Add, ATOMIC, counter, b.u32(1)));
+        let (_, word) = buffers.next(b);
+        b.if_then(predicate, || _ = b.atomic(Atomic::Add, ATOMIC, word, b.u32(1)));
         barrier(b, orders_global);
-        let (before, total) = (b.get(this), b.load(PLAIN, Type::B32, counter));
+        let (before, total) = (b.get(this), b.load(PLAIN, Type::B32, word));
         b.set(this, b.get(other));
         b.set(other, total);
         b.sub(total, before)
@@ -121,7 +112,6 @@ impl Board {
     pub fn open(&self, function: &mut Function, prepare: Option<impl FnOnce(&Builder)>) {
         let (body, entry) = (function.entry, new_entry(function));
         let b = Builder::at(function, entry);
-        self.zeroed_variables.borrow().iter().for_each(|&var| b.set(var, 0));
         let words = self.zeroed_words.borrow();
         if prepare.is_some() || !words.is_empty() {
             b.if_then(b.eq(b.special(Special::FlatThreadId), 0), || {

@@ -1,7 +1,8 @@
 //! Small questions about a function's graph, and small changes to it.
 
 use crate::analysis::{Cfg, defining_blocks};
-use crate::{Block, Builder, Edge, Function, Op, Table, Terminator, Value, Values, Var};
+use crate::passes::ssa::prepend;
+use crate::{Block, Builder, Edge, Function, Op, Table, Terminator, Type, Value, Values, Var};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -169,4 +170,11 @@ pub fn copy_blocks(function: &mut Function, blocks: &[Block]) -> FxHashMap<Block
         }
     }
     copies
+}
+
+/// A `b32` variable that is zero when the kernel starts.
+pub fn counter(b: &Builder) -> Var {
+    let (var, entry) = (b.variable(Type::B32), b.function().entry);
+    prepend(&mut b.function_mut(), entry, |b| b.set(var, 0));
+    var
 }

@@ -15,6 +15,7 @@ mod rounds;
 mod site;
 
 use super::reducible::make_reducible;
+use super::ssa::{Lifetime, restore_dominance};
 use crate::analysis::uniformity::Flow;
 use crate::{Builder, Features, Function, Kernel, Op, Result, Special, Synchronize, Type, Values};
 use board::Board;
@@ -62,6 +63,7 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
     });
     let first = numbers_blocks.then(|| polling::number_blocks_on_arrival(&mut kernel.body, board.reserve(1)));
     board.open(&mut kernel.body, first);
+    restore_dominance(&mut kernel.body, Lifetime::Unknown);
     if board.bytes() != 0 {
         kernel.reserve_shared(board.bytes());
     }
@@ -98,6 +100,7 @@ fn bring_together(kernel: &mut Kernel, polls: &[Poll], group: Group) {
         if by_workgroup.regions.is_empty() && convoys.is_empty() {
             return;
         }
+        restore_dominance(&mut kernel.body, Lifetime::Unknown);
         make_reducible(&mut kernel.body);
         site::isolate(&mut kernel.body);
         flow = Flow::new(&kernel.body);

@@ -3,13 +3,12 @@
 //! The values that are live at a pause wait in slots, which pauses share. So the loop needs the registers of the
 //! pause that has the most, not the sum.
 
-use super::graph::{carry_in_variables, common_end, copy_blocks, forwarder, redirect, visit_live};
+use super::graph::{carry_in_variables, common_end, copy_blocks, counter, forwarder, redirect, visit_live};
 use super::plan::Resumable;
 use super::polling::Poll;
 use super::rounds::{Group, Reason, Rounds};
 use super::site::{self, Site};
 use crate::analysis::{Cfg, Dominators};
-use crate::passes::ssa::{Lifetime, restore_dominance};
 use crate::{Block, Builder, Edge, Function, Synchronize, Table, Terminator, Type, Value, Var};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -31,6 +30,7 @@ struct Region {
     hopeful: bool,
 }
 
+/// Leaves dominance broken.
 pub fn build(function: &mut Function, plan: Resumable, group: Group) {
     if plan.regions.is_empty() {
         return;
@@ -48,7 +48,7 @@ pub fn build(function: &mut Function, plan: Resumable, group: Group) {
                 let door = region.pause_before(function, block, Reason::Site(site));
                 cfg.predecessors[block].iter().for_each(|&before| redirect(function, before, block, door));
             } else if let Some(poll) = polls.get(&block) {
-                let door = region.pause_poll(function, poll, group);
+                let door = region.pause_poll(function, poll);
                 let latches = cfg.predecessors[block].iter().filter(|&&before| dominators.dominates(block, before));
                 latches.for_each(|&latch| redirect(function, latch, block, door));
             }
@@ -61,7 +61,6 @@ pub fn build(function: &mut Function, plan: Resumable, group: Group) {
 
     let carriers = carry_live_values(function, &mut regions);
     regions.iter().for_each(|region| region.connect(function, &carriers, group));
-    restore_dominance(function, Lifetime::Unknown);
 }
 
 /// Finds what is live at each pause, and gives each such value a variable. A copy of a region needs one for every
@@ -108,7 +107,7 @@ impl Region {
     }
 
     /// Gives the block that takes over the loop's back edges.
-    fn pause_poll(&mut self, function: &mut Function, poll: &Poll, group: Group) -> Block {
+    fn pause_poll(&mut self, function: &mut Function, poll: &Poll) -> Block {
         /// Most loops end by then, with their lanes still together.
         const PATIENCE: u32 = 32;
         let pause = self.pause_before(function, poll.header, Reason::Poll);
@@ -118,7 +117,7 @@ impl Region {
         let door = forwarder(function, poll.header);
         let again = function.blocks[door].terminator.edges()[0].clone();
         let b = Builder::at(function, door);
-        let tries = group.board.counter(&b);
+        let tries = counter(&b);
         b.set(tries, b.add(b.get(tries), 1));
         b.branch(b.eq(b.rem_u(b.get(tries), PATIENCE), 0), Edge::new(pause, &again.args), again);
         self.blocks.push(door);
