@@ -1,8 +1,8 @@
 //! `cvt`, between any two of PTX's number types.
 
-use cuvee_ir::{Arithmetic, Error, Float, FloatMode, Format, Op, Result, Rounding, Type, Value, Values};
+use cuvee_ir::{Arithmetic, Error, Float, FloatMode, Format, Op, Result, Rounding, Type, Values};
 
-use super::float::{ROUNDINGS, arithmetic, clamp, lane_format, mode};
+use super::float::{CLAMPS, ROUNDINGS, arithmetic, lane_format, mode};
 use super::{lane_type, saturate};
 use crate::syntax::Scalar::{self, *};
 use crate::translate::site::Site;
@@ -32,57 +32,74 @@ pub fn convert(s: &Site) -> Result<()> {
         let value = s.t.read_low(source, from)?;
         lanes.extend((0..from.lanes()).map(|lane| b.part(value, lane_type(from), lane)));
     }
-    let value = match (to.is_float(), from.is_float()) {
+    let Modifiers { mode, whole, clamp, finite } = Modifiers::take(s, to, from)?;
+    let float = |op, lane| b.op(Op::Float(op), &[lane], lane_type(to));
+    let clamped = |format, lane| clamp.map_or(lane, |op| arithmetic(b, op, FloatMode::nearest(format), &[lane]));
+    let (source, target) = (lane_format(from), lane_format(to));
+    let convert = |lane| match (to.is_float(), from.is_float()) {
         (false, false) => {
-            let value = if s.flag("sat") {
-                saturate(b, lanes[0], from.is_signed(), to.bits(), to.is_signed())
-            } else {
-                lanes[0]
-            };
-            b.resize(value, lane_type(to), from.is_signed())
+            let lane = clamp.map_or(lane, |_| saturate(b, lane, from.is_signed(), to.bits(), to.is_signed()));
+            b.resize(lane, lane_type(to), from.is_signed())
         }
-        (false, true) => {
-            // These conversions always saturate.
-            s.flag("sat");
-            let from = mode(s, lane_format(from), s.required(&INTEGER_ROUNDINGS)?);
-            b.op(Op::Float(Float::ToInt { from, signed: to.is_signed() }), &lanes, lane_type(to))
+        // These always saturate.
+        (false, true) => float(Float::ToInt { from: mode.with_format(source), signed: to.is_signed() }, lane),
+        (true, false) => clamped(target, float(Float::FromInt { to: mode, signed: from.is_signed() }, lane)),
+        _ if whole => clamped(target, arithmetic(b, Arithmetic::RoundToIntegral, mode, &[lane])),
+        _ if source == target && !mode.flush => clamped(target, lane),
+        // The IR has no arithmetic in these formats. Rounding keeps order and sign, so their source is clamped instead.
+        _ if matches!(target, Format::Tf32 | Format::E4m3 | Format::E5m2) => {
+            float(Float::Convert { from: source, to: mode, finite }, clamped(source, lane))
         }
-        (true, false) => {
-            let mode = mode(s, lane_format(to), s.required(&ROUNDINGS)?);
-            let value = b.op(Op::Float(Float::FromInt { to: mode, signed: from.is_signed() }), &lanes, lane_type(to));
-            clamp(s, mode.format)(value)
-        }
-        (true, true) => b.concatenate(&between_floats(s, lane_format(to), lane_format(from), &lanes)?),
+        _ => clamped(target, float(Float::Convert { from: source, to: mode, finite }, lane)),
     };
+    let value = b.concatenate(&lanes.into_iter().map(convert).collect::<Values>());
     s.t.write_extended(destination, value, to, s.guard.get())
 }
 
-fn between_floats(s: &Site, to: Format, from: Format, lanes: &[Value]) -> Result<Values> {
-    let b = s.b;
-    if to == from
-        && let Some(rounding) = s.option(&INTEGER_ROUNDINGS)
-    {
-        let (mode, clamp) = (mode(s, to, rounding), clamp(s, to));
-        return Ok(lanes
-            .iter()
-            .map(|&lane| clamp(arithmetic(b, Arithmetic::RoundToIntegral, mode, &[lane])))
-            .collect());
+struct Modifiers {
+    /// Has the format of the result.
+    mode: FloatMode,
+    /// The rounding is to a whole number.
+    whole: bool,
+    clamp: Option<Arithmetic>,
+    finite: bool,
+}
+
+impl Modifiers {
+    /// Refuses those that mean nothing for the two types.
+    fn take(s: &Site, to: Scalar, from: Scalar) -> Result<Self> {
+        let (to_whole, to_format) = (s.option(&INTEGER_ROUNDINGS), s.option(&ROUNDINGS));
+        let to_format = to_format.or_else(|| (to == Tf32 && s.flag("rna")).then_some(Rounding::NearestAway));
+        let mode = mode(s, lane_format(to), to_whole.or(to_format).unwrap_or(Rounding::NearestEven));
+        let (clamp, finite) = (s.option(&CLAMPS), s.flag("satfinite"));
+
+        let needs_whole = from.is_float() && !to.is_float();
+        let needs_rounding = to.is_float() && (!from.is_float() || to == Tf32 || lane_type(to) < lane_type(from));
+        let may_round =
+            needs_rounding || (to.is_float() && to != from && (from == Bf16 || to == Bf16 || from.lanes() > 1));
+        let overflows = match (from.is_signed(), to.is_signed()) {
+            (true, false) => true,
+            (false, true) => to.bits() <= from.bits(),
+            _ => to.bits() < from.bits(),
+        };
+        let faults = [
+            (needs_whole && to_whole.is_none(), "expected one of .rni, .rzi, .rmi, .rpi"),
+            (needs_rounding && to_format.is_none(), "expected one of .rn, .rz, .rm, .rp"),
+            (
+                to_whole.is_some() && !(needs_whole || (to == from && to.is_float())),
+                "it cannot round to a whole number",
+            ),
+            (to_format.is_some() && !may_round, "it takes no floating-point rounding"),
+            (mode.flush && to != F32 && from != F32, "`.ftz` needs an `.f32` source or result"),
+            (clamp.is_some() && !to.is_float() && !from.is_float() && !overflows, "it has nothing to saturate"),
+            ((finite || clamp == Some(Arithmetic::Relu)) && !to.is_float(), "that clamp needs a floating-point result"),
+            (matches!(to, E4m3x2 | E5m2x2) && !finite, "expected .satfinite"),
+        ];
+        match faults.into_iter().find(|&(applies, _)| applies) {
+            Some((_, fault)) => Err(Error::invalid(fault)),
+            None => Ok(Self { mode, whole: to_whole.is_some(), clamp, finite }),
+        }
     }
-    let may_round = to.ty() < from.ty() || to == Format::Tf32;
-    let rounding = match to == Format::Tf32 && s.flag("rna") {
-        true => Rounding::NearestAway,
-        false if may_round => s.required(&ROUNDINGS)?,
-        false => s.option(&ROUNDINGS).unwrap_or(Rounding::NearestEven),
-    };
-    let (mode, finite): (FloatMode, _) = (mode(s, to, rounding), s.flag("satfinite"));
-    let convert = |lane| match to == from && !mode.flush && !finite {
-        true => lane,
-        false => b.op(Op::Float(Float::Convert { from, to: mode, finite }), &[lane], to.ty()),
-    };
-    // The IR has no arithmetic in these formats. Rounding keeps order and sign, so their source is clamped instead.
-    let clamps_source = matches!(to, Format::Tf32 | Format::E4m3 | Format::E5m2);
-    let clamp = clamp(s, if clamps_source { from } else { to });
-    Ok(lanes.iter().map(|&lane| if clamps_source { convert(clamp(lane)) } else { clamp(convert(lane)) }).collect())
 }
 
 /// `cvt.pack.sat`: two saturated integers, below what remains of a third word.

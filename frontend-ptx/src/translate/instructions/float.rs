@@ -13,6 +13,8 @@ const FLOATS: &[Scalar] = &[F32, F64, F16, F16x2, Bf16, Bf16x2, F32x2];
 pub(super) const ROUNDINGS: [(&str, Rounding); 4] =
     [("rn", Rounding::NearestEven), ("rz", Rounding::TowardZero), ("rm", Rounding::Down), ("rp", Rounding::Up)];
 
+pub(super) const CLAMPS: [(&str, Arithmetic); 2] = [("sat", Arithmetic::Saturate), ("relu", Arithmetic::Relu)];
+
 /// The format of each number in a value of a floating-point type.
 pub(super) fn lane_format(ty: Scalar) -> Format {
     match ty {
@@ -48,12 +50,6 @@ pub(super) fn mode(s: &Site, format: Format, rounding: Rounding) -> FloatMode {
     FloatMode { format, rounding, flush: s.flag("ftz"), contract: false }
 }
 
-/// Takes `.sat` or `.relu`, and gives what it does to a result.
-pub(super) fn clamp<'s>(s: &'s Site, format: Format) -> impl Fn(Value) -> Value + 's {
-    let op = s.option(&[("sat", Arithmetic::Saturate), ("relu", Arithmetic::Relu)]);
-    move |value| op.map_or(value, |op| arithmetic(s.b, op, FloatMode::nearest(format), &[value]))
-}
-
 /// Applies an operation to whole values, or to each half of `.f32x2` ones.
 fn apply<const N: usize>(s: &Site, ty: Scalar, op: Arithmetic, mode: FloatMode, operands: [Value; N]) -> Value {
     let operate = |operands: [Value; N]| arithmetic(s.b, op, mode, &operands);
@@ -86,7 +82,8 @@ pub fn basic(s: &Site) -> Result<()> {
 
 fn rounded<const N: usize>(s: &Site, ty: Scalar, op: Arithmetic, mode: FloatMode, operands: [Value; N]) -> Result<()> {
     let value = apply(s, ty, op, mode, operands);
-    s.result(if ty == F32x2 { value } else { clamp(s, mode.format)(value) })
+    let clamp = if ty == F32x2 { None } else { s.option(&CLAMPS) };
+    s.result(clamp.map_or(value, |clamp| arithmetic(s.b, clamp, mode, &[value])))
 }
 
 pub fn multiply_add(s: &Site) -> Result<()> {

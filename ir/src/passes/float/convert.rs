@@ -6,8 +6,6 @@ use super::layout::Layout;
 use super::soft::{Soft, rounding_increment};
 use crate::{Float, FloatMode, Format, NativeFloat, Op, Rounding, Type, Value};
 
-pub const TF32_NAN: u64 = 0x7fff_e000;
-
 /// The binary exponent of the smallest f32.
 const F32_UNIT: i32 = -149;
 

@@ -22,7 +22,7 @@ mod soft;
 mod tests;
 
 pub use contract::contract;
-pub use probe::probe;
+pub use probe::{MEASURED, probe};
 
 use crate::{
     Arithmetic, Builder, Features, Float, FloatCompare, FloatMode, Format, Kernel, NativeFloat, Op, Result, Type,

@@ -81,12 +81,8 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn relu(&self, mode: FloatMode, x: Value) -> Value {
-        let b = self.b;
-        let (format, nan) = match mode.format {
-            Format::Tf32 => (Format::F32, super::convert::TF32_NAN),
-            format => (format, Layout::of(format).canonical_nan()),
-        };
-        b.select(b.not(self.is_nan(format, x)), b.max_s(self.flushed(mode, x), 0), nan)
+        let (b, format) = (self.b, mode.format);
+        b.select(b.not(self.is_nan(format, x)), b.max_s(self.flushed(mode, x), 0), Layout::of(format).canonical_nan())
     }
 
     /// Takes `Neg` or `Abs`.

@@ -15,7 +15,7 @@ const THREADS: u32 = 256;
 const CASE_WORDS: usize = 8;
 
 /// What only a probe can establish.
-const MEASURED: Features =
+pub const MEASURED: Features =
     Features::FMA32.union(Features::DENORMALS32).union(Features::FLUSH32).union(Features::DENORMALS64).union(SHORTCUTS);
 
 /// The features that are worth having only if they treat denormals as the basic operations do.
@@ -55,7 +55,6 @@ pub fn probe<E>(capabilities: &mut Capabilities, run: &mut Runner<E>) -> Result<
             mistakes.extend(first(false).into_iter().chain(first(true)));
         }
     }
-    mistakes.iter().for_each(|mistake| log::debug!("self-test: {mistake:x?}"));
     capabilities.features = surviving(capabilities.features | MEASURED, &mut mistakes);
     let fault = mistakes.iter().find(|mistake| mistake.check.feature.is_empty() && !mistake.denormal);
     Ok(fault.map(|Mistake { check, case, .. }| format!("its f32 {:?} gives wrong results ({case:#x?})", check.op)))
@@ -64,16 +63,20 @@ pub fn probe<E>(capabilities: &mut Capabilities, run: &mut Runner<E>) -> Result<
 fn surviving(mut features: Features, mistakes: &mut [Mistake]) -> Features {
     // A mistake in something that is not going to be used says nothing about the rest.
     mistakes.sort_by_key(|mistake| (SHORTCUTS.intersects(mistake.check.feature), mistake.denormal));
-    for &mut Mistake { check, flush, denormal, .. } in mistakes {
+    for &mut Mistake { check, flush, denormal, case } in mistakes {
         let keeps_or_flushes = denormal_feature(check.narrowest(), flush);
         if !features.contains(check.feature | format_feature(check.source()) | format_feature(check.format)) {
             continue;
         }
-        features -= match denormal {
+        let disproved = match denormal {
             true if !SHORTCUTS.intersects(check.feature) => keeps_or_flushes,
             true if !features.contains(keeps_or_flushes) => Features::empty(),
             _ => check.feature,
         };
+        if features.intersects(disproved) {
+            log::debug!("self-test: no {disproved:?}, as {:?} of {:?} went {case:x?}", check.op, check.format);
+        }
+        features -= disproved;
     }
     features
 }
