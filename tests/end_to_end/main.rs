@@ -17,7 +17,6 @@ use libtest_mimic::{Arguments, Trial};
 
 fn main() -> Result<ExitCode> {
     cuvee_tests::random::serve_if_asked();
-    stand_ins::allocate_if_asked()?;
     let groups = [
         programs::trials()?,
         benchmarks::trials()?,

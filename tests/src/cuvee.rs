@@ -20,10 +20,15 @@ impl Cuvee {
         Ok(Self { path: path.canonicalize().with_context(|| format!("no cuvee at {}", path.display()))? })
     }
 
-    /// Builds the command from this checkout.
+    /// Builds the command from this checkout, its library first so that each crate is compiled once.
     pub fn build(release: bool) -> Result<Self> {
-        cargo().args(["build", "--package", "cuvee"]).args(release.then_some("--release")).foreground()?;
-        Self::at(&target_folder().join(if release { "release" } else { "debug" }).join("cuvee"))
+        let folder = target_folder().join(if release { "release" } else { "debug" });
+        for targets in ["--lib", "--bins"] {
+            let mut command = cargo();
+            command.args(["build", "--package", "cuvee-libcuda", "--package", "cuvee", targets]);
+            command.args(release.then_some("--release")).env("CUVEE_PREBUILT_LIBRARIES", &folder).foreground()?;
+        }
+        Self::at(&folder.join("cuvee"))
     }
 
     pub fn command(&self) -> Command {

@@ -16,7 +16,8 @@ const PROBED: Features = Features::FMA32
     .union(Features::DENORMALS32)
     .union(Features::FLUSH32)
     .union(Features::EXACT_DIVIDE32)
-    .union(Features::EXACT_DIVIDE64);
+    .union(Features::EXACT_DIVIDE64)
+    .union(Features::DENORMALS64);
 
 /// The statistics of the text form, in lower case, as RADV, ANV and NVIDIA's driver name them.
 const HEADLINES: [&str; 13] = [

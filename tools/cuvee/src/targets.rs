@@ -45,7 +45,7 @@ impl Target {
             Self::IntelTigerLake => without(anv(), Features::GLOBAL_ATOMIC_ADD_F32),
             Self::IntelDg2 => anv(),
             Self::IntelBattlemage => Capabilities {
-                features: anv().features | Features::FP64 | Features::GLOBAL_ATOMIC_ADD_F64,
+                features: anv().features | Features::FP64 | Features::DENORMALS64 | Features::GLOBAL_ATOMIC_ADD_F64,
                 dialect: anv().dialect | Dialect::PRESERVE_DENORMALS64,
                 max_shared_bytes: 128 * KIB,
                 ..anv()
@@ -58,7 +58,7 @@ fn without(capabilities: Capabilities, missing: Features) -> Capabilities {
     Capabilities { features: capabilities.features - missing, ..capabilities }
 }
 
-/// What the real GPUs have in common.
+/// What the real GPUs have in common. Shortcuts that only a self-test on the hardware can allow are left out.
 fn gpu() -> Capabilities {
     Capabilities {
         features: Features::FP16
@@ -91,6 +91,7 @@ fn radv() -> Capabilities {
     Capabilities {
         features: gpu().features
             | Features::FP64
+            | Features::DENORMALS64
             | Features::SHARED_ATOMICS64
             | Features::SHARED_ATOMIC_ADD_F32
             | Features::DEVICE_CLOCK,
@@ -107,7 +108,11 @@ fn anv() -> Capabilities {
 fn lavapipe() -> Capabilities {
     Capabilities {
         features: Features::all()
+            - Features::FP16
             - Features::DENORMALS32
+            - Features::DENORMALS64
+            - Features::MIN_MAX
+            - Features::ACCURATE_EXP_LOG
             - Features::SUBGROUP32
             - Features::SUBGROUP_PROGRESS
             - Features::GLOBAL_ATOMIC_ADD_F64
