@@ -20,6 +20,7 @@ pub mod mailbox;
 mod op;
 pub mod passes;
 mod text;
+pub mod texture;
 mod types;
 mod verify;
 

@@ -34,8 +34,9 @@ pub use graph::{
 };
 pub use id::Id;
 pub use memory::{
-    Advice, Allocation, Array, ArrayFlags, ArrayShape, Comparison, Fill, Format, Location, Mapping, Memory, Physical,
-    Place, Pool, PoolProperties, PoolUsage, RangeAdvice, Transfer, Word, WordOperation, free, free_pinned, unregister,
+    Advice, Allocation, Array, ArrayFlags, ArrayShape, Comparison, Edge, Fill, Format, Location, Mapping, Memory,
+    Mipmap, Physical, Place, Pool, PoolProperties, PoolUsage, RangeAdvice, Sampling, Texels, Texture, Transfer, Word,
+    WordOperation, free, free_pinned, unregister,
 };
-pub use settings::{Settings, settings};
+pub use settings::{Settings, Specialise, settings};
 pub use stream::{HostFunction, STREAM_PRIORITIES, Stream, StreamKind};

@@ -4,6 +4,18 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+/// When kernels are compiled again for the values that they are launched with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Specialise {
+    Off,
+    /// Kernels that are launched often, while the program goes on.
+    #[default]
+    Background,
+    /// Before every launch, for tests.
+    Always,
+}
+
 pub struct Settings {
     /// `CUVEE_CACHE_DIR`, or `cuvee` in the user's cache folder.
     pub cache_dir: Option<PathBuf>,
@@ -13,6 +25,8 @@ pub struct Settings {
     pub compute_capability: (u32, u32),
     /// `CUVEE_DUMP`: where each compiled kernel's IR and code are written.
     pub dump_dir: Option<PathBuf>,
+    /// `CUVEE_SPECIALISE`.
+    pub specialise: Specialise,
     /// `CUDA_VISIBLE_DEVICES`.
     pub visible_devices: Option<String>,
     /// What is wrong with a value that was given. Initialisation fails with it, so that a typo is not ignored.
@@ -34,6 +48,8 @@ impl Settings {
             cache_bytes: parsed("CUVEE_CACHE_SIZE", "500MB", size, &mut mistake).unwrap_or(2 << 30),
             compute_capability: parsed("CUVEE_CC", "8.6", compute_capability, &mut mistake).unwrap_or((8, 0)),
             dump_dir: path("CUVEE_DUMP"),
+            specialise: parsed("CUVEE_SPECIALISE", "off, background or always", |text| text.parse().ok(), &mut mistake)
+                .unwrap_or_default(),
             visible_devices: env::var_os("CUDA_VISIBLE_DEVICES").map(|list| list.to_string_lossy().into_owned()),
             mistake,
         }

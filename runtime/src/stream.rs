@@ -177,7 +177,7 @@ impl Stream {
             || KernelCall { function: function.clone(), configuration: *configuration, parameters: parameters.into() };
         let Some(commands) = self.unless_captured(|| Operation::Kernel(call()))? else { return Ok(()) };
         // SAFETY: the caller's.
-        function.with_launch(configuration, parameters, |launch| unsafe { commands.launch(launch) })
+        function.with_launch(configuration, parameters, false, |launch| unsafe { commands.launch(launch) })
     }
 
     /// Returns when CUDA's copy would: with [`Wait::Asynchronous`], as soon as pageable memory is no longer needed.

@@ -7,7 +7,7 @@ use cuvee_ir::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::instructions::{
-    atomic, bits, call, compare, control, convert, float, integer, matrix, mbarrier, memory, sync, video,
+    atomic, bits, call, compare, control, convert, float, integer, matrix, mbarrier, memory, sync, texture, video,
 };
 use super::site::Site;
 
@@ -115,6 +115,13 @@ static TABLE: &[Entry] = &[
     acting("match", Emulated(sync::matching), ""),
     acting("elect", Emulated(sync::elect), "the lowest lane is elected"),
     acting("nanosleep", Emulated(sync::sleep), "yields, without a delay"),
+    acting(
+        "tex tld4",
+        Emulated(texture::sample),
+        "sampled in software; references, multisampling and depth comparison are refused",
+    ),
+    acting("suld sust", Emulated(texture::access_surface), "`sust.p` is refused"),
+    acting("txq suq", Emulated(texture::query), "sizes and levels only"),
     pure("bra", Native(control::branch), ""),
     acting("brx", Emulated(control::indexed_branch), ""),
     acting("call", Emulated(call::call), "device-side launches are refused"),
@@ -133,7 +140,7 @@ static TABLE: &[Entry] = &[
     acting("wmma", Emulated(matrix::wmma), "by shuffles"),
     acting("ldmatrix stmatrix", Emulated(matrix::load_or_store), "`m8n8` only"),
     acting("movmatrix", Emulated(matrix::transpose), ""),
-    refused("tex tld4 txq suld sust sured suq istypep", "textures and surfaces are not supported"),
+    refused("sured istypep", "surface reductions and opaque types are not supported"),
     refused("mapa getctarank clusterlaunchcontrol", "thread block clusters are not supported"),
     refused("tensormap", "the tensor memory accelerator is not supported"),
     refused("wgmma tcgen05", "the matrix instructions of Hopper and Blackwell are not supported"),

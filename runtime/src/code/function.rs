@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use cuvee_frontend_ptx::Segment;
 
 use super::pipelines::Request;
+use crate::cache::Cache;
 use crate::device::limits;
 use crate::engine::{Launch, ModuleAddresses};
 use crate::{Code, Context, Device, Id, Kernel, Limit, Module, Result, settings};
@@ -161,7 +162,8 @@ impl Function {
 
     /// Reads the kernel's PTX, to report now what is wrong with it. Compiling has to wait for a block shape.
     pub fn load(&self) -> Result<()> {
-        self.kernel.usage().map(drop)
+        let translate = || self.kernel.translate().map(drop);
+        Cache::global().get_or_make(self.kernel.cache_key("translates", &()), translate)
     }
 
     pub(crate) fn check_launch(&self, configuration: &Configuration, parameters: &[u8]) -> Result<()> {
@@ -191,24 +193,26 @@ impl Function {
         &self,
         configuration: &Configuration,
         parameters: &[u8],
+        recorded: bool,
         submit: impl FnOnce(&Launch) -> Result<()>,
     ) -> Result<()> {
         let context = self.context();
         let stack_bytes = context.limit(Limit::StackBytes) as u32;
-        let request =
-            Request { kernel: &self.kernel, device: context.opened(), configuration, parameters, stack_bytes };
-        let (pipeline, access) = self.kernel.on(context.device()).pipelines.choose(&request)?;
         let addresses = ModuleAddresses {
             variables: self.module.base(Segment::Ordinary),
             managed_variables: self.module.base(Segment::Managed),
-            ..context.services().addresses(context, pipeline.interface())?
+            ..ModuleAddresses::default()
         };
+        let (kernel, device) = (&self.kernel, context.opened());
+        let request = Request { kernel, device, configuration, parameters, stack_bytes, addresses, recorded };
+        let (pipeline, access) = kernel.on(context.device()).pipelines.choose(&request)?;
+        let ModuleAddresses { mailbox, heap, .. } = context.services().addresses(context, pipeline.interface())?;
         submit(&Launch {
             pipeline: &pipeline,
-            grid: configuration.grid,
+            grid: pipeline.interface().merged_grid.unwrap_or(configuration.grid),
             parameters,
             dynamic_shared_bytes: configuration.dynamic_shared_bytes,
-            addresses,
+            addresses: ModuleAddresses { mailbox, heap, ..addresses },
             access: &access,
             cooperative: configuration.cooperative,
         })

@@ -17,6 +17,7 @@ pub use linker::Linker;
 pub(crate) use module::Instance;
 pub use module::Module;
 pub use occupancy::BlockAdvice;
+pub(crate) use pipelines::variants_built;
 
 use cuvee_frontend_ptx::LoadError;
 use cuvee_ir::ErrorKind;

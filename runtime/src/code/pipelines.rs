@@ -1,12 +1,21 @@
 //! Chooses the pipeline for a launch.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use cuvee_ir::Variant;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use super::compile;
-use crate::engine::{self, Access, Pipeline};
+use crate::engine::{self, Access, ModuleAddresses, Pipeline};
 use crate::{Code, Configuration, Kernel, Result};
+
+static VARIANTS_BUILT: AtomicU64 = AtomicU64::new(0);
+
+/// Changes whenever [`Pipelines::choose`] may have a better answer than before.
+pub(crate) fn variants_built() -> u64 {
+    VARIANTS_BUILT.load(Ordering::Acquire)
+}
 
 /// A launch that has been checked.
 pub(super) struct Request<'a> {
@@ -15,6 +24,10 @@ pub(super) struct Request<'a> {
     pub configuration: &'a Configuration,
     pub parameters: &'a [u8],
     pub stack_bytes: u32,
+    /// Of the module's variables only.
+    pub addresses: ModuleAddresses,
+    /// A graph is recording the launch, which will then repeat unseen.
+    pub recorded: bool,
 }
 
 /// The pipelines of one kernel on one device.
@@ -30,10 +43,12 @@ impl Pipelines {
     #[inline]
     pub fn choose(&self, request: &Request) -> Result<(Pipeline, Access)> {
         log::trace!(
-            "launching {:?} {:?} with {:02x?}",
+            "launching {:?} {:?} with {:02x?} and {:x?}, recorded: {}",
             request.kernel.name(),
             request.configuration,
-            request.parameters
+            request.parameters,
+            request.addresses,
+            request.recorded
         );
         let variant = variant(request)?;
         let pipeline = self.find(&variant).unwrap_or_else(|| self.build(request, variant))?;

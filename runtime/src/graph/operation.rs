@@ -31,8 +31,8 @@ pub struct KernelCall {
 }
 
 impl KernelCall {
-    pub(super) fn with_launch(&self, submit: impl FnOnce(&Launch) -> Result<()>) -> Result<()> {
-        self.function.with_launch(&self.configuration, &self.parameters, submit)
+    pub(super) fn with_launch(&self, recorded: bool, submit: impl FnOnce(&Launch) -> Result<()>) -> Result<()> {
+        self.function.with_launch(&self.configuration, &self.parameters, recorded, submit)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::user_object::Reference;
 use super::{Graph, GraphMemory, Operation};
+use crate::code::variants_built;
 use crate::engine::{Recorder, Recording, Wait};
-use crate::{Code, Context, Result, Stream};
+use crate::{Code, Context, Id, Result, Stream};
 
 /// Launches that issue their commands one by one before a plan is recorded. A graph that is updated before each launch
 /// would pay for recordings that it never replays.
@@ -18,7 +19,21 @@ pub(super) struct Plan {
     escaping: Vec<GraphMemory>,
     references: Vec<Reference>,
     launches: u64,
-    recorded: Option<(Context, Vec<Step>)>,
+    recorded: Option<(Conditions, Vec<Step>)>,
+}
+
+/// What a recording depends on. It is made again when they change.
+#[derive(PartialEq)]
+struct Conditions {
+    context: Id,
+    variants_built: u64,
+    has_aliases: bool,
+}
+
+impl Conditions {
+    fn of(context: &Context) -> Self {
+        Self { context: context.id(), variants_built: variants_built(), has_aliases: context.opened().has_aliases() }
+    }
 }
 
 enum Step {
@@ -48,7 +63,7 @@ impl Plan {
     /// Compiles the kernels, so that a refusal comes before any launch.
     pub fn compile(&self) -> Result<()> {
         self.operations.iter().try_for_each(|operation| match operation {
-            Operation::Kernel(call) => call.with_launch(|_| Ok(())),
+            Operation::Kernel(call) => call.with_launch(true, |_| Ok(())),
             _ => Ok(()),
         })
     }
@@ -64,11 +79,12 @@ impl Plan {
                 _ => {}
             }
         }
+        self.recorded.take_if(|(conditions, _)| *conditions != Conditions::of(stream.context()));
         if self.launches >= LAUNCHES_BEFORE_RECORDING && self.recorded.is_none() {
             self.record(stream.context())?;
         }
         self.launches += 1;
-        match self.recorded.as_ref().filter(|(context, _)| context == stream.context()) {
+        match &self.recorded {
             Some((_, steps)) => steps.iter().try_for_each(|step| match step {
                 // SAFETY: whoever added the nodes promised that they are sound at each launch.
                 Step::Replay(recording) => unsafe { commands.replay(recording) },
@@ -85,7 +101,7 @@ impl Plan {
 
     /// Gathers each run of device commands into one recording.
     pub fn record(&mut self, context: &Context) -> Result<()> {
-        let mut steps = Vec::new();
+        let (conditions, mut steps) = (Conditions::of(context), Vec::new());
         let mut index = 0;
         while index < self.operations.len() {
             let (start, mut recorder) = (index, Recorder::new(context.opened()));
@@ -99,7 +115,7 @@ impl Plan {
                 index += 1;
             }
         }
-        self.recorded = Some((context.clone(), steps));
+        self.recorded = Some((conditions, steps));
         Ok(())
     }
 }
@@ -119,7 +135,7 @@ fn flatten(graph: &Graph, operations: &mut Vec<Operation>) -> Result<()> {
 fn try_record(operation: &Operation, recorder: &mut Recorder, context: &Context) -> Result<bool> {
     match operation {
         Operation::Kernel(call) if call.function.context() == context => {
-            call.with_launch(|launch| recorder.launch(launch))?
+            call.with_launch(true, |launch| recorder.launch(launch))?
         }
         Operation::Fill(fill) => fill.resolve()?.map_or(Ok(()), |fill| recorder.fill(&fill))?,
         Operation::Copy(transfer) => match transfer.resolve()? {
@@ -138,7 +154,7 @@ fn issue(operation: &Operation, stream: &Stream) -> Result<()> {
             on_other_context(call.function.context(), stream, |other| issue(operation, other))
         }
         // SAFETY: whoever added the node promised that it is sound at each launch.
-        Operation::Kernel(call) => call.with_launch(|launch| unsafe { commands.launch(launch) }),
+        Operation::Kernel(call) => call.with_launch(false, |launch| unsafe { commands.launch(launch) }),
         // SAFETY: as above.
         Operation::Copy(transfer) => {
             transfer.resolve()?.map_or(Ok(()), |copy| unsafe { commands.copy(&copy, Wait::Asynchronous) })

@@ -124,3 +124,37 @@ impl Array {
         self.0.memory.pointer()
     }
 }
+
+/// Arrays that each halve the one before.
+#[derive(Clone)]
+pub struct Mipmap {
+    id: Id,
+    levels: Arc<[Array]>,
+}
+
+impl Context {
+    /// Makes at least one level, and none after the first of one texel.
+    pub fn create_mipmap(&self, shape: ArrayShape, levels: u32) -> Result<Mipmap> {
+        let shrinking = if shape.flags.intersects(ArrayFlags::LAYERED | ArrayFlags::CUBEMAP) { 2 } else { 3 };
+        let longest = shape.size[..shrinking].iter().fold(1, |longest, &size| size.max(longest));
+        let level = |number: u32| {
+            let mut shape = shape;
+            shape.size[..shrinking].iter_mut().for_each(|size| *size = (*size >> number).max((*size).min(1)));
+            self.create_array(shape)
+        };
+        Ok(Mipmap {
+            id: Id::unique(),
+            levels: (0..levels.clamp(1, longest.ilog2() + 1)).map(level).collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Mipmap {
+    pub fn id(&self) -> Id {
+        self.id
+    }
+
+    pub fn levels(&self) -> &[Array] {
+        &self.levels
+    }
+}

@@ -4,15 +4,17 @@ mod advice;
 mod array;
 mod mapping;
 mod pool;
+mod texture;
 mod transfer;
 mod words;
 
 use std::ops::Deref;
 
 pub use advice::{Advice, Location, RangeAdvice};
-pub use array::{Array, ArrayFlags, ArrayShape, Format};
+pub use array::{Array, ArrayFlags, ArrayShape, Format, Mipmap};
 pub use mapping::{Mapping, Physical};
 pub use pool::{Pool, PoolProperties, PoolUsage};
+pub use texture::{Edge, Sampling, Texels, Texture};
 pub use transfer::{Fill, Memory, Place, Transfer};
 pub use words::{Comparison, Word, WordOperation};
 

@@ -31,6 +31,7 @@ objects! {
     Library: InvalidValue;
     Kernel: InvalidHandle, |kernel| kernel.library();
     Array: InvalidHandle, |array| array.context();
+    Mipmap: InvalidHandle, |mipmap| mipmap.levels()[0].context();
     Pool: InvalidValue;
     Physical: InvalidValue;
     Graph: InvalidValue;
@@ -54,7 +55,7 @@ macro_rules! arguments {
 }
 
 arguments! {
-    Event, Module, Library, Kernel, Array, Pool, Physical, Graph, Node, Executable, UserObject: Handle => Handle::get;
+    Event, Module, Library, Kernel, Array, Mipmap, Pool, Physical, Graph, Node, Executable, UserObject: Handle => Handle::get;
     Gpu: i32 => |ordinal| Device::get(ordinal).map(Gpu);
     Context: Handle => current::resolve;
     Stream: Handle => Handle::stream;

@@ -63,3 +63,16 @@ pub fn cuArrayDestroy(array: Array) -> Status {
     handles::retire(array.id());
     Ok(())
 }
+
+pub fn cuMipmappedArrayCreate(mipmap: Out<Handle>, In(description): In<Array3d>, levels: u32) -> Status {
+    mipmap.set(Handle::of(&current::context()?.create_mipmap(description.get()?, levels)?))
+}
+
+pub fn cuMipmappedArrayGetLevel(array: Out<Handle>, mipmap: Mipmap, level: u32) -> Status {
+    array.set(Handle::owned_by(mipmap.levels().get(level as usize).or_invalid()?, Some(mipmap.id())))
+}
+
+pub fn cuMipmappedArrayDestroy(mipmap: Mipmap) -> Status {
+    handles::retire(mipmap.id());
+    Ok(())
+}

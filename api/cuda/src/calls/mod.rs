@@ -24,4 +24,5 @@ pub mod node_parameters;
 pub mod pointer;
 pub mod pool;
 pub mod stream;
+pub mod texture;
 pub mod words;

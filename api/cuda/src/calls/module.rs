@@ -8,6 +8,10 @@ use crate::{current, handles};
 #[derive(Default)]
 struct OwnsLibrary(bool);
 
+fn owns_library(module: &Module) -> bool {
+    handles::with_attachment(module.id(), |OwnsLibrary(owns)| *owns)
+}
+
 fn load_module(out: Out<Handle>, load: impl FnOnce() -> Result<Library>) -> Status {
     let context = current::context()?;
     let module = load()?.module(&context)?;
@@ -38,12 +42,19 @@ pub fn cuModuleLoadDataEx(
 }
 
 pub fn cuModuleUnload(module: Module) -> Status {
-    Code::NotPermitted.unless(handles::with_attachment(module.id(), |OwnsLibrary(owns)| *owns))?;
+    Code::NotPermitted.unless(owns_library(&module))?;
     cuLibraryUnload(module.library().clone())
 }
 
-pub fn cuModuleGetFunction(function: Out<Handle>, module: Module, name: Text) -> Status {
-    function.set(Handle::of(&module.function(name.symbol()?)?))
+pub fn cuModuleGetFunction(out: Out<Handle>, module: Module, name: Text) -> Status {
+    let function = module.function(name.symbol()?)?;
+    // Programs that write their own PTX look for its errors here. What cuvee merely lacks waits for a launch.
+    if owns_library(&module)
+        && let Err(error @ Error { code: Code::InvalidPtx, .. }) = function.load()
+    {
+        return Err(error);
+    }
+    out.set(Handle::of(&function))
 }
 
 pub fn cuModuleGetFunctionCount(count: Out<u32>, module: Module) -> Status {

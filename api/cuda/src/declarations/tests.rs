@@ -17,6 +17,7 @@ const HANDLE_TYPES: &[&str] = &[
     "Function",
     "AnyFunction",
     "Array",
+    "Mipmap",
     "Pool",
     "Physical",
     "UserObject",

@@ -13,6 +13,7 @@ pub(super) mod mbarrier;
 pub(super) mod memory;
 pub(super) mod special;
 pub(super) mod sync;
+pub(super) mod texture;
 pub(super) mod video;
 
 use cuvee_ir::{Builder, Type, Value, Values};

@@ -1,0 +1,153 @@
+//! Texture and surface objects.
+
+use super::array::format;
+use crate::abi::*;
+use crate::current;
+use crate::handles::{self, Object};
+
+/// `CUDA_RESOURCE_DESC`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Resource {
+    kind: u32,
+    /// A handle or a pointer.
+    memory: u64,
+    format: u32,
+    channels: u32,
+    /// Bytes; or width, height and pitch.
+    sizes: [u64; 3],
+    reserved: [u64; 11],
+    flags: u32,
+}
+
+impl Resource {
+    const ARRAY: u32 = 0;
+
+    fn get(self) -> Result<Texels> {
+        let Self { memory: pointer, channels, sizes: [width, height, pitch], .. } = self;
+        require(self.flags == 0)?;
+        Ok(match self.kind {
+            Self::ARRAY => Texels::Array(Handle(self.memory).get()?),
+            1 => Texels::Mipmap(Handle(self.memory).get()?),
+            2 => Texels::Linear { pointer, format: format(self.format)?, channels, bytes: width },
+            3 => Texels::Pitched { pointer, format: format(self.format)?, channels, size: [width, height], pitch },
+            _ => return invalid(),
+        })
+    }
+}
+
+/// `CUDA_TEXTURE_DESC`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct SamplingDescription {
+    edges: [u32; 3],
+    filter: u32,
+    flags: u32,
+    anisotropy: u32,
+    level_filter: u32,
+    level_bias: f32,
+    level_range: [f32; 2],
+    border: [u32; 4],
+    reserved: [u32; 12],
+}
+
+impl SamplingDescription {
+    fn get(self) -> Result<Sampling> {
+        const READ_AS_INTEGER: u32 = 0x01;
+        const NORMALIZED: u32 = 0x02;
+        const SRGB: u32 = 0x10;
+        const SEAMLESS: u32 = 0x40;
+        if self.flags & (SRGB | SEAMLESS) != 0 {
+            return lacking("sRGB textures and seamless cube maps");
+        }
+        require(self.filter <= 1 && self.level_filter <= 1)?;
+        let edge = |axis: usize| Edge::from_repr(self.edges[axis]).or_invalid();
+        Ok(Sampling {
+            edges: [edge(0)?, edge(1)?, edge(2)?],
+            border: self.border,
+            normalized: self.flags & NORMALIZED != 0,
+            unit_range: self.flags & READ_AS_INTEGER == 0,
+            blend_texels: self.filter == 1,
+            blend_levels: self.level_filter == 1,
+            level_bias: self.level_bias,
+            level_range: self.level_range,
+        })
+    }
+}
+
+/// An object with the descriptions that the program gave. A surface has no sampling.
+#[derive(Clone)]
+struct Described {
+    _texture: Texture,
+    id: Id,
+    resource: Resource,
+    sampling: Option<SamplingDescription>,
+}
+
+impl Object for Described {
+    const INVALID: Code = Code::InvalidValue;
+
+    fn id(&self) -> Id {
+        self.id
+    }
+}
+
+/// Kernels dereference an object's value, so it cannot be an ordinary handle. This id, far above the others, files it.
+fn id_of(object: u64) -> Id {
+    Id(1 << 56 | object >> 8)
+}
+
+fn find(object: u64, is_texture: bool) -> Result<Described> {
+    let described = Handle::naming(id_of(object)).get::<Described>()?;
+    require(object.is_multiple_of(256) && described.sampling.is_some() == is_texture).map(|()| described)
+}
+
+fn create(out: Out<u64>, resource: Resource, sampling: Option<SamplingDescription>) -> Status {
+    let context = current::context()?;
+    let texture =
+        context.create_texture(resource.get()?, sampling.map_or(Ok(Sampling::default()), SamplingDescription::get)?)?;
+    out.set(texture.handle())?;
+    Handle::owned_by(
+        &Described { id: id_of(texture.handle()), _texture: texture, resource, sampling },
+        Some(context.id()),
+    );
+    Ok(())
+}
+
+fn destroy(object: u64, is_texture: bool) -> Status {
+    if object == 0 { Ok(()) } else { find(object, is_texture).map(|described| handles::retire(described.id)) }
+}
+
+pub fn cuTexObjectCreate(
+    out: Out<u64>,
+    In(resource): In<Resource>,
+    In(sampling): In<SamplingDescription>,
+    view: Items<u8>,
+) -> Status {
+    if view.is_null() { create(out, resource, Some(sampling)) } else { lacking("resource views") }
+}
+
+pub fn cuTexObjectDestroy(texture: u64) -> Status {
+    destroy(texture, true)
+}
+
+pub fn cuTexObjectGetResourceDesc(resource: Out<Resource>, texture: u64) -> Status {
+    resource.set(find(texture, true)?.resource)
+}
+
+pub fn cuTexObjectGetTextureDesc(sampling: Out<SamplingDescription>, texture: u64) -> Status {
+    sampling.set(find(texture, true)?.sampling.or_invalid()?)
+}
+
+pub fn cuSurfObjectCreate(out: Out<u64>, In(resource): In<Resource>) -> Status {
+    require(resource.kind == Resource::ARRAY)?;
+    create(out, resource, None)
+}
+
+pub fn cuSurfObjectDestroy(surface: u64) -> Status {
+    destroy(surface, false)
+}
+
+pub fn cuSurfObjectGetResourceDesc(resource: Out<Resource>, surface: u64) -> Status {
+    resource.set(find(surface, false)?.resource)
+}

@@ -1,0 +1,186 @@
+//! Texture and surface instructions, on the descriptors of [`cuvee_ir::texture`].
+
+mod image;
+mod sampler;
+
+use cuvee_ir::texture::Group;
+use cuvee_ir::{Access, Error, Fault, Format, Op, Result, Service, Space, Value, Values};
+
+use super::memory::vector_length;
+use crate::syntax::Scalar::{self, *};
+use crate::syntax::{Base, Operand};
+use crate::translate::registers::type_of;
+use crate::translate::site::Site;
+use image::{Floats, Image};
+use sampler::{Point, Sampler};
+
+#[derive(Clone, Copy)]
+struct Geometry {
+    /// How many coordinates follow the layer.
+    axes: usize,
+    is_layered: bool,
+    is_cube: bool,
+}
+
+fn geometry(s: &Site) -> Result<Geometry> {
+    let names = ["1d", "2d", "3d", "a1d", "a2d", "cube", "acube"];
+    let name = s.required_name(&names)?;
+    let is_cube = name.ends_with("cube");
+    let axes = if is_cube { 3 } else { ["1d", "2d", "3d"].iter().take_while(|end| !name.ends_with(*end)).count() + 1 };
+    Ok(Geometry { axes, is_layered: name.starts_with('a'), is_cube })
+}
+
+fn image<'s, 'f>(s: &Site<'s, '_, 'f>, base: Base) -> Result<Image<'s, 'f>> {
+    let Base::Register(register) = base else {
+        return Err(Error::unsupported("texture and surface references are not supported, only objects"));
+    };
+    Ok(Image::new(s.b, s.t.read(&Operand::Register(register), U64)?))
+}
+
+/// The first `count` items of a vector, which may be padded.
+fn leading<'o, 'a: 'o>(s: &Site<'_, 'a, '_>, operand: &'o Operand<'a>, count: usize) -> Result<&'o [Operand<'a>]> {
+    let items =
+        if let Operand::Vector(items) = *operand { s.t.body.span(items) } else { std::slice::from_ref(operand) };
+    items.get(..count).ok_or_else(|| Error::invalid(format!("expected a vector of {count}")))
+}
+
+/// Reads `[handle, {layer, x, y}]`.
+fn locate<'s, 'a, 'f>(
+    s: &Site<'s, 'a, 'f>,
+    operand: &Operand,
+    geometry: Geometry,
+    ty: Scalar,
+) -> Result<(Image<'s, 'f>, Option<Value>, Values)> {
+    let Operand::Coordinates(base, items) = *operand else {
+        return Err(Error::invalid("expected a handle and coordinates in brackets"));
+    };
+    let [vector] = s.t.body.span(items) else { return Err(Error::unsupported("separate samplers are not supported")) };
+    let (layer, coordinates) =
+        leading(s, vector, geometry.axes + usize::from(geometry.is_layered))?.split_at(geometry.is_layered.into());
+    let layer = layer.first().map(|layer| s.t.read(layer, U32)).transpose()?;
+    Ok((image(s, base)?, layer, s.t.read_all(coordinates, ty)?))
+}
+
+/// `tex`, and `tld4`, which gathers one channel of four texels.
+pub fn sample(s: &Site) -> Result<()> {
+    let channels = [("r", 0), ("g", 1), ("b", 2), ("a", 3)];
+    let gathered = (s.instruction.opcode == "tld4").then(|| s.required(&channels)).transpose()?;
+    let detail = s.one_of(&["base", "level", "grad"]);
+    let geometry = geometry(s)?;
+    s.required_name(&["v4", "v2"])?;
+    let (result_type, coordinate_type) = (s.ty(&[U32, S32, F32, F16, F16x2])?, s.ty(&[S32, F32])?);
+    let [destination, location, rest @ ..] = s.operands else { return Err(s.wrong_operand_count(2)) };
+    let (image, layer, coordinates) = locate(s, location, geometry, coordinate_type)?;
+    let vector = |operand, ty| s.t.read_all(leading(s, operand, geometry.axes)?, ty);
+
+    let (sampler, floats) = (Sampler::new(&image), Floats(s.b));
+    let is_float = coordinate_type == F32;
+    let (mut point, scale) = match geometry.is_cube {
+        true => sampler.on_cube(&coordinates, layer),
+        false => (Point { coordinates, is_float, layer, offsets: Values::new() }, floats.constant(1.0)),
+    };
+    let (level, rest) = match (detail, rest) {
+        (Some("level"), [level, rest @ ..]) if is_float => (Some(s.t.read(level, F32)?), rest),
+        (Some("level"), [level, rest @ ..]) => (Some(floats.of_integer(s.t.read(level, S32)?)), rest),
+        (Some("grad"), [across, down, rest @ ..]) => {
+            (Some(sampler.level_of_detail([vector(across, F32)?, vector(down, F32)?], scale, geometry.is_cube)), rest)
+        }
+        (Some("level" | "grad"), _) => return Err(Error::invalid("expected a level of detail or two gradients")),
+        _ => (None, rest),
+    };
+    match rest {
+        [] => {}
+        [offsets @ Operand::Vector(_)] if !geometry.is_cube => point.offsets = vector(offsets, S32)?,
+        _ => return Err(Error::unsupported("depth comparison is not supported")),
+    }
+    let texel = match (gathered, level) {
+        (Some(_), _) if point.coordinates.len() != 2 || !is_float => {
+            return Err(Error::invalid("expected two float coordinates"));
+        }
+        (Some(channel), _) => sampler.gather(&point, channel),
+        (None, Some(level)) => sampler.sample_levels(&point, level),
+        (None, None) => sampler.sample(&point, s.b.u32(0)),
+    };
+    write_texel(s, destination, texel, result_type)
+}
+
+fn write_texel(s: &Site, destination: &Operand, texel: [Value; 4], ty: Scalar) -> Result<()> {
+    let narrow = |value| Floats(s.b).convert(value, Format::F32, Format::F16);
+    let values: Values = match ty {
+        F16 => texel.into_iter().map(narrow).collect(),
+        F16x2 => texel.chunks(2).map(|pair| s.b.pack(narrow(pair[0]), narrow(pair[1]))).collect(),
+        _ => texel.into_iter().collect(),
+    };
+    let vector = match *destination {
+        // No texture is sparse, so every texel is resident.
+        Operand::Pair(pair) => s.write(&s.t.body.span(pair)[1], s.b.bool(true)).map(|()| &s.t.body.span(pair)[0])?,
+        _ => destination,
+    };
+    s.t.elements(vector, values.len())?.iter().zip(values).try_for_each(|(item, value)| s.write(item, value))
+}
+
+/// `suld.b` and `sust.b`, whose first coordinate counts bytes.
+pub fn access_surface(s: &Site) -> Result<()> {
+    let (b, is_load) = (s.b, s.instruction.opcode == "suld");
+    s.required_name(&["b"])?;
+    let geometry = geometry(s)?;
+    s.one_of(&["ca", "cg", "cs", "cv", "wb", "wt"]);
+    let (count, scalar) = (vector_length(s), s.ty(&[B8, B16, B32, B64])?);
+    let outside = s.required_name(&["trap", "clamp", "zero"])?;
+    let (ty, bytes) = (type_of(scalar), scalar.bits() / 8 * count as u32);
+    if bytes > Access::MAX_BYTES || count > 4 || geometry.is_cube {
+        return Err(Error::invalid("a surface has no such access"));
+    }
+    let [first, second] = s.operands()?;
+    let (data, location) = if is_load { (first, second) } else { (second, first) };
+    let (image, layer, coordinates) = locate(s, location, geometry, S32)?;
+    let data = s.t.elements(data, count)?;
+
+    let level = image.level(b.u32(0));
+    let row_bytes = b.mul(level.size[0], image.texel_bytes);
+    // A misaligned access is taken to mean the aligned one that holds its first byte.
+    let wanted = [
+        b.and(coordinates[0], !(bytes - 1)),
+        *coordinates.get(1).unwrap_or(&b.u32(0)),
+        layer.or(coordinates.get(2).copied()).unwrap_or(b.u32(0)),
+    ];
+    let last = [b.and(b.sub(row_bytes, bytes), !(bytes - 1)), b.sub(level.size[1], 1), b.sub(level.size[2], 1)];
+    let clamped: [Value; 3] = std::array::from_fn(|axis| b.max_s(b.min_s(wanted[axis], last[axis]), 0));
+    let is_inside = (0..3).fold(b.bool(true), |all, axis| b.and(all, b.eq(wanted[axis], clamped[axis])));
+    if outside == "trap" {
+        b.if_then(b.not(is_inside), || {
+            b.emit(Op::Service(Service::Trap(Fault::Trap)), &[], &[]);
+            b.exit();
+        });
+    }
+    let counts = if outside == "zero" { is_inside } else { b.bool(true) };
+    let (access, address) = (Access::plain(Space::Global), level.address(b, clamped));
+    if is_load {
+        let mut loaded = data.iter().zip(b.load_vector(access, ty, count, address));
+        return loaded.try_for_each(|(item, value)| s.t.write_extended(item, b.select(counts, value, 0), scalar, None));
+    }
+    let values: Values = data.iter().map(|item| s.t.read_low(item, scalar)).collect::<Result<_>>()?;
+    b.if_then(counts, || b.store_vector(access, address, &values));
+    Ok(())
+}
+
+/// `txq` and `suq`.
+pub fn query(s: &Site) -> Result<()> {
+    let has_level = s.flag("level");
+    let question = s.required_name(&["width", "height", "depth", "array_size", "num_mipmap_levels"])?;
+    s.ty(&[B32])?;
+    let (base, level) = match (s.operands, has_level) {
+        (&[_, Operand::Memory(base, 0)], false) => (base, s.b.u32(0)),
+        (&[_, Operand::Memory(base, 0), level], true) => (base, s.t.read(&level, S32)?),
+        _ => return Err(Error::invalid("expected a destination and a handle in brackets")),
+    };
+    let image = image(s, base)?;
+    let last_level = image.group(Group::Detail)[0];
+    let size = image.level(s.b.min_u(level, last_level)).size;
+    s.result(match question {
+        "width" => size[0],
+        "height" => size[1],
+        "depth" | "array_size" => size[2],
+        _ => s.b.add(last_level, 1),
+    })
+}

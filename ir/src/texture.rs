@@ -1,0 +1,48 @@
+//! The contract for textures and surfaces. Kernels sample in software, so that every device filters alike.
+//!
+//! A texture or surface handle is a pointer to a descriptor in device memory: groups of four 32-bit words, numbered
+//! by [`Group`]. Texels lie in rows, and rows in slices, which are also the layers and the faces of a cube.
+
+pub const GROUP_BYTES: u32 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    /// Bytes of a texel, bytes of a channel, [`Flags`], and a byte with the [`Edge`] of each axis.
+    Format,
+    /// The channels of every texel past a [`Edge::Border`].
+    Border,
+    /// The number of the last level; then, as floats, the bias and the least and greatest level of detail.
+    Detail,
+    /// The first level's pointer, in two words, and its bytes from row to row. Each further level has two more groups.
+    Storage,
+    /// The first level's width, height and slices, each at least 1.
+    Size,
+}
+
+pub const LEVEL_BYTES: u32 = 2 * GROUP_BYTES;
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Flags: u32 {
+        /// A narrow integer channel extends its sign.
+        const SIGNED = 1;
+        /// A 16-bit channel is a float.
+        const HALF = 2;
+        /// A narrow integer channel is read as a float of magnitude at most 1.
+        const UNIT_RANGE = 4;
+        /// Coordinates run from 0 to 1.
+        const NORMALIZED = 8;
+        const BLEND_TEXELS = 16;
+        const BLEND_LEVELS = 32;
+    }
+}
+
+/// What lies past the ends of an axis, numbered as in CUDA. The first two need [`Flags::NORMALIZED`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+#[repr(u32)]
+pub enum Edge {
+    Wrap = 0,
+    Mirror = 2,
+    Clamp = 1,
+    Border = 3,
+}

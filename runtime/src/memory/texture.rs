@@ -1,0 +1,191 @@
+//! Texture and surface objects: descriptors in device memory, laid out as [`cuvee_ir::texture`] says.
+
+use std::sync::Arc;
+
+pub use cuvee_ir::texture::Edge;
+use cuvee_ir::texture::Flags;
+
+use super::{ALIGNMENT, Allocation, Array, ArrayFlags, ArrayShape, Format, Mipmap, OwnedMemory};
+use crate::engine::MemoryKind;
+use crate::{Attribute, Code, Context, Result};
+
+/// Where a texture's texels are.
+#[derive(Clone)]
+pub enum Texels {
+    Array(Array),
+    Mipmap(Mipmap),
+    /// Read by index, without filtering. Texels outside it are 0.
+    Linear {
+        pointer: u64,
+        format: Format,
+        channels: u32,
+        bytes: u64,
+    },
+    Pitched {
+        pointer: u64,
+        format: Format,
+        channels: u32,
+        size: [u64; 2],
+        pitch: u64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sampling {
+    pub edges: [Edge; 3],
+    /// The bits of each channel past an [`Edge::Border`].
+    pub border: [u32; 4],
+    /// Coordinates run from 0 to 1.
+    pub normalized: bool,
+    /// Channels of 8 and 16 bits are read as floats of magnitude at most 1.
+    pub unit_range: bool,
+    pub blend_texels: bool,
+    pub blend_levels: bool,
+    pub level_bias: f32,
+    pub level_range: [f32; 2],
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self {
+            edges: [Edge::Border; 3],
+            border: [0; 4],
+            normalized: false,
+            unit_range: false,
+            blend_texels: false,
+            blend_levels: false,
+            level_bias: 0.0,
+            level_range: [0.0; 2],
+        }
+    }
+}
+
+/// Also serves as a surface, which ignores its sampling. It keeps its arrays alive.
+#[derive(Clone)]
+pub struct Texture(Arc<(OwnedMemory, Texels)>);
+
+struct Level {
+    pointer: u64,
+    pitch: u64,
+    shape: ArrayShape,
+}
+
+impl Level {
+    fn of(array: &Array) -> Self {
+        Self { pointer: array.pointer(), pitch: array.shape().extent()[0], shape: *array.shape() }
+    }
+
+    /// Texels in the program's own memory. `limits` bound the width and the height.
+    fn borrowed(context: &Context, pointer: u64, pitch: u64, shape: ArrayShape, limits: &[Attribute]) -> Result<Self> {
+        let fits = limits
+            .iter()
+            .zip(shape.size)
+            .all(|(&most, size)| (1..=context.device().attribute(most).into()).contains(&size));
+        Code::InvalidValue.unless(fits && [1, 2, 4].contains(&shape.channels) && pitch <= u32::MAX.into())?;
+        let [row_bytes, rows, _] = shape.extent();
+        Code::InvalidValue
+            .unless((pointer | pitch).is_multiple_of(shape.element_bytes()) && (rows == 1 || row_bytes <= pitch))?;
+        let allocation = Allocation::containing(pointer).ok_or(Code::InvalidValue)?;
+        if !allocation.is_mapping {
+            Allocation::covering(pointer, (rows - 1) * pitch + row_bytes)?;
+        }
+        Ok(Self { pointer: allocation.device_pointer(pointer), pitch, shape })
+    }
+
+    fn groups(&self) -> [[u32; 4]; 2] {
+        let [width, height, slices] = self.shape.size.map(|size| size.max(1) as u32);
+        [[self.pointer as u32, (self.pointer >> 32) as u32, self.pitch as u32, 0], [width, height, slices, 0]]
+    }
+}
+
+impl Texels {
+    fn levels(&self, context: &Context) -> Result<Vec<Level>> {
+        let shape = |size, format, channels| ArrayShape { size, format, channels, flags: ArrayFlags::empty() };
+        Ok(match *self {
+            Self::Array(ref array) => vec![Level::of(array)],
+            Self::Mipmap(ref mipmap) => mipmap.levels().iter().map(Level::of).collect(),
+            Self::Linear { pointer, format, channels, bytes } => {
+                let width = bytes.checked_div(format.bytes() * u64::from(channels)).ok_or(Code::InvalidValue)?;
+                vec![Level::borrowed(
+                    context,
+                    pointer,
+                    0,
+                    shape([width, 0, 0], format, channels),
+                    &[Attribute::Texture1dLinearWidth],
+                )?]
+            }
+            Self::Pitched { pointer, format, channels, size: [width, height], pitch } => {
+                let limits = [Attribute::Texture2dLinearWidth, Attribute::Texture2dLinearHeight];
+                vec![Level::borrowed(context, pointer, pitch, shape([width, height, 0], format, channels), &limits)?]
+            }
+        })
+    }
+}
+
+impl Sampling {
+    /// What the texels leave of the program's wishes.
+    fn in_effect(mut self, texels: &Texels, shape: &ArrayShape) -> Self {
+        self.unit_range &= matches!(shape.format, Format::U8 | Format::I8 | Format::U16 | Format::I16);
+        if matches!(texels, Texels::Linear { .. }) {
+            return Self { unit_range: self.unit_range, ..Self::default() };
+        }
+        let is_cube = shape.flags.contains(ArrayFlags::CUBEMAP);
+        self.normalized |= is_cube || matches!(texels, Texels::Mipmap(_));
+        for edge in &mut self.edges {
+            if is_cube || !self.normalized && *edge != Edge::Border {
+                *edge = Edge::Clamp;
+            }
+        }
+        let gives_floats = self.unit_range || matches!(shape.format, Format::F16 | Format::F32);
+        Self {
+            blend_texels: self.blend_texels && gives_floats,
+            blend_levels: self.blend_levels && gives_floats,
+            ..self
+        }
+    }
+
+    fn groups(&self, shape: &ArrayShape, levels: usize) -> [[u32; 4]; 3] {
+        let flags = [
+            (Flags::SIGNED, matches!(shape.format, Format::I8 | Format::I16)),
+            (Flags::HALF, shape.format == Format::F16),
+            (Flags::UNIT_RANGE, self.unit_range),
+            (Flags::NORMALIZED, self.normalized),
+            (Flags::BLEND_TEXELS, self.blend_texels),
+            (Flags::BLEND_LEVELS, self.blend_levels),
+        ];
+        let flags: Flags = flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect();
+        let edges = self.edges.iter().rev().fold(0, |packed, &edge| packed << 8 | edge as u32);
+        let [least, greatest] = self.level_range.map(f32::to_bits);
+        [
+            [shape.element_bytes() as u32, shape.format.bytes() as u32, flags.bits(), edges],
+            self.border,
+            [levels as u32 - 1, self.level_bias.to_bits(), least, greatest],
+        ]
+    }
+}
+
+impl Context {
+    pub fn create_texture(&self, texels: Texels, sampling: Sampling) -> Result<Texture> {
+        self.check()?;
+        let levels = texels.levels(self)?;
+        let shape = &levels[0].shape;
+        let groups = sampling
+            .in_effect(&texels, shape)
+            .groups(shape, levels.len())
+            .into_iter()
+            .chain(levels.iter().flat_map(Level::groups));
+        let bytes: Vec<_> = groups.flatten().flat_map(u32::to_le_bytes).collect();
+        let memory = OwnedMemory::new(self.device(), MemoryKind::Device, bytes.len() as u64, ALIGNMENT, self.id())?;
+        let stream = self.streams().create(false);
+        stream.write(memory.pointer(), &bytes)?;
+        stream.synchronize()?;
+        Ok(Texture(Arc::new((memory, texels))))
+    }
+}
+
+impl Texture {
+    /// What a kernel takes as its texture or surface object.
+    pub fn handle(&self) -> u64 {
+        self.0.0.pointer()
+    }
+}
