@@ -3,21 +3,24 @@
 //! A [`Library`] and its [`Kernel`]s belong to no context. Loading one into a context gives a [`Module`], which has
 //! that context's copy of the variables, and its [`Function`]s.
 
+mod background;
 mod compile;
+mod family;
 mod function;
 mod library;
 mod linker;
 mod module;
 mod occupancy;
 mod pipelines;
+mod variants;
 
+pub(crate) use family::variants_built;
 pub use function::{Configuration, Function, FunctionAttribute};
 pub use library::{Kernel, Library};
 pub use linker::Linker;
 pub(crate) use module::Instance;
 pub use module::Module;
 pub use occupancy::BlockAdvice;
-pub(crate) use pipelines::variants_built;
 
 use cuvee_frontend_ptx::LoadError;
 use cuvee_ir::ErrorKind;

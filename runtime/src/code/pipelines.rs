@@ -1,21 +1,14 @@
 //! Chooses the pipeline for a launch.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
 
 use cuvee_ir::Variant;
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
-use super::compile;
+use super::family::Family;
 use crate::engine::{self, Access, ModuleAddresses, Pipeline};
 use crate::{Code, Configuration, Kernel, Result};
-
-static VARIANTS_BUILT: AtomicU64 = AtomicU64::new(0);
-
-/// Changes whenever [`Pipelines::choose`] may have a better answer than before.
-pub(crate) fn variants_built() -> u64 {
-    VARIANTS_BUILT.load(Ordering::Acquire)
-}
 
 /// A launch that has been checked.
 pub(super) struct Request<'a> {
@@ -34,7 +27,7 @@ pub(super) struct Request<'a> {
 #[derive(Default)]
 pub(super) struct Pipelines {
     /// A refusal is kept too, so that a loop of failing launches stays quick.
-    built: RwLock<FxHashMap<Variant, Result<Pipeline>>>,
+    built: RwLock<FxHashMap<Variant, Result<Arc<Family>>>>,
     building: Mutex<()>,
 }
 
@@ -42,37 +35,29 @@ impl Pipelines {
     /// The pipeline, and the memory that the launch may touch.
     #[inline]
     pub fn choose(&self, request: &Request) -> Result<(Pipeline, Access)> {
-        log::trace!(
-            "launching {:?} {:?} with {:02x?} and {:x?}, recorded: {}",
-            request.kernel.name(),
-            request.configuration,
-            request.parameters,
-            request.addresses,
-            request.recorded
-        );
-        let variant = variant(request)?;
-        let pipeline = self.find(&variant).unwrap_or_else(|| self.build(request, variant))?;
-        Ok((pipeline, Access::EVERYTHING))
+        let shape = shape(request)?;
+        Ok(self.find(&shape).unwrap_or_else(|| self.build(request, shape))?.choose(request))
     }
 
-    fn find(&self, variant: &Variant) -> Option<Result<Pipeline>> {
-        self.built.read().get(variant).cloned()
+    fn find(&self, shape: &Variant) -> Option<Result<Arc<Family>>> {
+        self.built.read().get(shape).cloned()
     }
 
     #[cold]
-    fn build(&self, request: &Request, variant: Variant) -> Result<Pipeline> {
+    fn build(&self, request: &Request, shape: Variant) -> Result<Arc<Family>> {
         let _one_at_a_time = self.building.lock();
-        self.find(&variant).unwrap_or_else(|| {
-            let pipeline = compile::pipeline(request.kernel, request.device, &variant);
-            if !pipeline.as_ref().is_err_and(|error| error.code == Code::OutOfMemory) {
-                self.built.write().insert(variant, pipeline.clone());
+        self.find(&shape).unwrap_or_else(|| {
+            let family = Family::new(request, shape.clone()).map(Arc::new);
+            if !family.as_ref().is_err_and(|error| error.code == Code::OutOfMemory) {
+                self.built.write().insert(shape, family.clone());
             }
-            pipeline
+            family
         })
     }
 }
 
-fn variant(request: &Request) -> Result<Variant> {
+/// The variant that assumes nothing more than the launch's shape.
+fn shape(request: &Request) -> Result<Variant> {
     let dynamic_shared_capacity = match request.configuration.dynamic_shared_bytes {
         0 => 0,
         bytes => {

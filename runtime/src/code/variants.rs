@@ -1,0 +1,120 @@
+//! Decides which specialised variants of a kernel are worth compiling, from the launches that it has seen.
+
+use std::collections::VecDeque;
+
+use cuvee_ir::Assumptions;
+
+/// Variants that each assume everything about one launch.
+const MAX_EXACT: usize = 8;
+/// Variants that assume what differing launches have in common.
+const MAX_COMMON: usize = 3;
+/// Launches that no variant admits, before one is made for what they have in common.
+const MISSES_FOR_COMMON: u32 = 8;
+/// Threads that must have run before a variant pays for its compilation.
+const HOT_THREADS: u64 = 1 << 18;
+/// How many different launches are watched for a repeat.
+const WATCHED: usize = 16;
+
+#[derive(Default)]
+pub(super) struct History {
+    /// Recent distinct launches, and the threads that each has run.
+    recent: VecDeque<(Assumptions, u64)>,
+    /// What holds of every launch that missed. It only gets weaker, so a few variants settle it.
+    common: Option<Assumptions>,
+    misses: u32,
+    missed_threads: u64,
+    exact_variants: usize,
+    common_variants: usize,
+}
+
+/// A launch that has no exact variant.
+pub(super) struct Sighting {
+    pub assumptions: Assumptions,
+    pub threads: u64,
+    /// It will be replayed without being seen again.
+    pub recorded: bool,
+    /// Some variant admits it, or will.
+    pub admitted: bool,
+}
+
+impl History {
+    pub fn wants_more(&self, admitted: bool) -> bool {
+        self.exact_variants < MAX_EXACT || !admitted && self.common_variants < MAX_COMMON
+    }
+
+    /// The assumptions of a variant to compile, if this launch tips the balance.
+    pub fn observe(&mut self, sighting: Sighting) -> Option<Assumptions> {
+        let Sighting { assumptions, threads, recorded, admitted } = sighting;
+        let threads = if recorded { threads.saturating_mul(64) } else { threads };
+        if !admitted {
+            let common = self.common.get_or_insert_with(|| Assumptions { grid: None, ..assumptions.clone() });
+            common.weaken(&assumptions);
+            (self.misses, self.missed_threads) =
+                (self.misses.saturating_add(1), self.missed_threads.saturating_add(threads));
+        }
+        self.repeated(assumptions, threads).or_else(|| self.settled())
+    }
+
+    fn repeated(&mut self, assumptions: Assumptions, threads: u64) -> Option<Assumptions> {
+        let Some(index) = self.recent.iter().position(|(seen, _)| *seen == assumptions) else {
+            self.recent.truncate(WATCHED - 1);
+            self.recent.push_front((assumptions, threads));
+            return None;
+        };
+        self.recent[index].1 = self.recent[index].1.saturating_add(threads);
+        if self.recent[index].1 < HOT_THREADS || self.exact_variants == MAX_EXACT {
+            return None;
+        }
+        (self.exact_variants, self.misses) = (self.exact_variants + 1, 0);
+        self.recent.remove(index).map(|(assumptions, _)| assumptions)
+    }
+
+    fn settled(&mut self) -> Option<Assumptions> {
+        if self.misses < MISSES_FOR_COMMON || self.missed_threads < HOT_THREADS || self.common_variants == MAX_COMMON {
+            return None;
+        }
+        (self.common_variants, self.misses) = (self.common_variants + 1, 0);
+        self.common.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cuvee_ir::{Argument, Type};
+
+    use super::*;
+
+    fn launch(size: u64, threads: u64) -> Sighting {
+        let values = [(0, 7), (4, size)].map(|(offset, bits)| (Argument { offset, ty: Type::B32 }, bits)).into();
+        let assumptions = Assumptions { values, grid: Some([4, 1, 1]), ..Assumptions::default() };
+        Sighting { assumptions, threads, recorded: false, admitted: false }
+    }
+
+    #[test]
+    fn a_large_launch_is_specialised_when_it_repeats() {
+        let mut history = History::default();
+        assert_eq!(history.observe(launch(1, 1 << 20)), None);
+        assert_eq!(history.observe(launch(1, 1 << 20)), Some(launch(1, 0).assumptions));
+    }
+
+    #[test]
+    fn small_launches_are_left_alone() {
+        let mut history = History::default();
+        assert!((0..100).all(|_| history.observe(launch(1, 32)).is_none()));
+    }
+
+    #[test]
+    fn launches_that_differ_get_what_they_share() {
+        let mut history = History::default();
+        let chosen = (0..8).find_map(|size| history.observe(launch(size, 1 << 20))).unwrap();
+        assert_eq!((&chosen.values[..], chosen.grid), (&launch(0, 0).assumptions.values[..1], None));
+    }
+
+    #[test]
+    fn variants_are_bounded() {
+        let mut history = History::default();
+        let made = (0..10_000).filter_map(|index| history.observe(launch(index / 2, 1 << 20))).count();
+        assert_eq!(made, MAX_EXACT + MAX_COMMON);
+        assert!(!history.wants_more(false));
+    }
+}
