@@ -89,7 +89,7 @@ pub trait Device: Send + Sync {
     /// `cache` is empty, or what [`Pipeline::cache`] gave for this code under the same driver identity.
     fn pipeline(&self, code: &[u8], interface: &Interface, cache: &[u8]) -> Result<Arc<dyn Pipeline>>;
 
-    /// At least one. Different queues run independently of each other.
+    /// Those that run kernels, at least one, and then those that only copy. They run independently of each other.
     fn queues(&self) -> &[Box<dyn Queue>];
 
     /// Prepares a batch for many [`Command::Replay`]s. It holds no timestamps, replays or waits.
@@ -128,6 +128,9 @@ pub type Ticket = u64;
 /// Commands start in order and may overlap, within a batch and across batches, until a [`Command::Barrier`].
 /// A finished ticket means that its batch and all earlier ones have finished, and that the host sees their writes.
 pub trait Queue: Send + Sync {
+    /// Such a queue takes no dispatches, fills or replays.
+    fn copies_only(&self) -> bool;
+
     /// The device sees what the host wrote before this call.
     ///
     /// # Safety

@@ -14,12 +14,9 @@ use crate::mapping::Physical;
 use crate::memory::Block;
 use crate::pipeline::Pipeline;
 use crate::queue::Queue;
-use crate::support::Support;
+use crate::support::{Role, Support};
 use crate::timestamps::Timestamps;
 use crate::{Context, Instance, ours};
-
-/// Two let copies overlap kernels. On NVIDIA, each adds 25 ms to the start of every program.
-const MAX_QUEUES: u32 = 2;
 
 /// What every object of a device needs, and keeps alive.
 pub struct Shared {
@@ -29,12 +26,13 @@ pub struct Shared {
     /// Present when statistics were asked for, and are offered.
     pub executables: Option<khr::pipeline_executable_properties::Device>,
     pub support: Support,
-    pub family: u32,
+    /// Those that have queues. The first runs kernels.
+    pub families: Vec<u32>,
     pub layout: vk::PipelineLayout,
-    /// The compute queues, and then one for sparse binding if they cannot do that.
+    /// In the order of `Support::queues`.
     pub queues: Vec<Mutex<vk::Queue>>,
     pub sparse_queue: usize,
-    /// One for each compute queue.
+    /// One for each queue that takes batches.
     pub timelines: Vec<vk::Semaphore>,
     pub timestamps: Timestamps,
     pub buffers: RwLock<Buffers>,
@@ -47,10 +45,15 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn buffer_info<'a>(&self, bytes: u64) -> vk::BufferCreateInfo<'a> {
+    pub fn buffer_info(&self, bytes: u64) -> vk::BufferCreateInfo<'_> {
         use vk::BufferUsageFlags as Usage;
         let usage = Usage::STORAGE_BUFFER | Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        vk::BufferCreateInfo::default().size(bytes).usage(usage)
+        let sharing = if self.families.len() > 1 { vk::SharingMode::CONCURRENT } else { vk::SharingMode::EXCLUSIVE };
+        vk::BufferCreateInfo::default()
+            .size(bytes)
+            .usage(usage)
+            .sharing_mode(sharing)
+            .queue_family_indices(&self.families)
     }
 }
 
@@ -73,13 +76,17 @@ pub struct Device {
 
 impl Device {
     pub fn open(instance: Arc<Instance>, support: Support, description: &Description) -> Result<Self> {
-        let family = support.compute_family().expect("adapters have a compute queue");
-        let vk::QueueFamilyProperties { queue_count, timestamp_valid_bits, .. } = support.families[family as usize];
-        let priorities = vec![0.5; queue_count.min(MAX_QUEUES) as usize];
-        let of_family = |family| vk::DeviceQueueCreateInfo::default().queue_family_index(family);
-        let sparse_family = support.sparse_family().filter(|&sparse| sparse != family);
-        let mut queues = vec![of_family(family).queue_priorities(&priorities)];
-        queues.extend(sparse_family.map(|family| of_family(family).queue_priorities(&priorities[..1])));
+        let plan = support.queues();
+        let priorities = vec![0.5; plan.len()];
+        let of_family = |same: &[(u32, Role)]| {
+            vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(same[0].0)
+                .queue_priorities(&priorities[..same.len()])
+        };
+        let queues: Vec<_> = plan.chunk_by(|left, right| left.0 == right.0).map(of_family).collect();
+        let families: Vec<_> = queues.iter().map(|info| info.queue_family_index).collect();
+        let timestamp_bits = support.families[families[0] as usize].timestamp_valid_bits;
+        let submitting = plan.iter().filter(|(_, role)| *role != Role::SparseBinding);
         let extensions: Vec<_> = support.extensions.iter().map(|name| name.as_ptr()).collect();
         let (core, mut chain) = support.enabled();
         let mut features = chain.link(&support.extensions).features(core);
@@ -98,12 +105,12 @@ impl Device {
             executables: (support.has(khr::pipeline_executable_properties::NAME))
                 .then(|| khr::pipeline_executable_properties::Device::new(&instance.raw, &raw)),
             raw,
-            family,
+            families,
             layout: vk::PipelineLayout::null(),
             queues,
-            sparse_queue: sparse_family.map_or(0, |_| priorities.len()),
+            sparse_queue: plan.iter().position(|&(family, _)| Some(family) == support.sparse_family()).unwrap_or(0),
             timelines: Vec::new(),
-            timestamps: Timestamps::new(support.core.limits.timestamp_period, timestamp_valid_bits),
+            timestamps: Timestamps::new(support.core.limits.timestamp_period, timestamp_bits),
             buffers: RwLock::default(),
             bias: description.capabilities.address_bias,
             chooses_addresses: support.chooses_addresses(),
@@ -118,7 +125,7 @@ impl Device {
         // SAFETY: the range is within the device's limit.
         shared.layout =
             unsafe { shared.raw.create_pipeline_layout(&layout, None) }.context("vkCreatePipelineLayout")?;
-        for _ in &priorities {
+        for _ in submitting.clone() {
             let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
             let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
             // SAFETY: timeline semaphores are enabled.
@@ -126,8 +133,8 @@ impl Device {
         }
 
         let shared = Arc::new(shared);
-        let queue = |index| Ok(Box::new(Queue::new(&shared, index)?) as _);
-        Ok(Self { queues: (0..priorities.len()).map(queue).collect::<Result<_>>()?, shared })
+        let queue = |(index, &(family, role))| Ok(Box::new(Queue::new(&shared, index, family, role)?) as _);
+        Ok(Self { queues: submitting.enumerate().map(queue).collect::<Result<_>>()?, shared })
     }
 }
 

@@ -7,20 +7,42 @@ use cuvee_runtime_hal::{self as hal, Batch, Command, Result};
 
 use crate::device::Shared;
 use crate::pipeline::Pipeline;
+use crate::support::Role;
 use crate::{Context, ours};
 
-const WORK: Stage = Stage::from_raw(Stage::COMPUTE_SHADER.as_raw() | Stage::ALL_TRANSFER.as_raw());
+/// One side of a barrier. Accesses are named one by one: NVIDIA's driver takes 2.5 µs more for `MEMORY_WRITE`.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    stages: Stage,
+    reads: Access,
+    writes: Access,
+}
 
-/// Makes the writes of all earlier commands visible to `stage`.
-///
+impl Scope {
+    pub const HOST: Scope = Scope { stages: Stage::HOST, reads: Access::HOST_READ, writes: Access::NONE };
+
+    /// Everything that a queue's commands do.
+    pub fn of(role: Role) -> Self {
+        let copies = Self { stages: Stage::ALL_TRANSFER, reads: Access::TRANSFER_READ, writes: Access::TRANSFER_WRITE };
+        match role {
+            Role::Kernels => Self {
+                stages: copies.stages | Stage::COMPUTE_SHADER,
+                reads: copies.reads | Access::SHADER_READ,
+                writes: copies.writes | Access::SHADER_WRITE,
+            },
+            _ => copies,
+        }
+    }
+}
+
 /// # Safety
 /// `commands` is being recorded.
-pub unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer, stage: Stage, access: Access) {
+pub unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer, before: Scope, after: Scope) {
     let barrier = vk::MemoryBarrier2 {
-        src_stage_mask: WORK,
-        src_access_mask: Access::SHADER_WRITE | Access::TRANSFER_WRITE,
-        dst_stage_mask: stage,
-        dst_access_mask: access,
+        src_stage_mask: before.stages,
+        src_access_mask: before.writes,
+        dst_stage_mask: after.stages,
+        dst_access_mask: after.reads | after.writes,
         ..Default::default()
     };
     // SAFETY: the caller's promise.
@@ -29,7 +51,7 @@ pub unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer, stage: 
 
 /// # Safety
 /// `commands` is being recorded, and the batch keeps the contract of `Queue::submit`.
-pub unsafe fn encode(shared: &Shared, commands: vk::CommandBuffer, batch: &Batch) -> Result<()> {
+pub unsafe fn encode(shared: &Shared, commands: vk::CommandBuffer, batch: &Batch, role: Role) -> Result<()> {
     let (device, mut bound) = (&shared.raw, vk::Pipeline::null());
     for command in &batch.commands {
         // SAFETY: the caller's promises.
@@ -64,10 +86,7 @@ pub unsafe fn encode(shared: &Shared, commands: vk::CommandBuffer, batch: &Batch
                         done += size;
                     }
                 }
-                Command::Barrier => {
-                    let access = Access::SHADER_READ | Access::SHADER_WRITE;
-                    barrier(device, commands, WORK, access | Access::TRANSFER_READ | Access::TRANSFER_WRITE);
-                }
+                Command::Barrier => barrier(device, commands, Scope::of(role), Scope::of(role)),
                 Command::Timestamp { slot } => {
                     let (pool, query) = shared.timestamps.query(device, slot)?;
                     device.reset_query_pool(pool, query, 1);
@@ -90,10 +109,10 @@ pub struct CommandPool {
 }
 
 impl CommandPool {
-    pub fn new(shared: &Arc<Shared>) -> Result<Self> {
+    pub fn new(shared: &Arc<Shared>, family: u32) -> Result<Self> {
         let info = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
         // SAFETY: the device has queues of this family.
-        let raw = unsafe { shared.raw.create_command_pool(&info.queue_family_index(shared.family), None) };
+        let raw = unsafe { shared.raw.create_command_pool(&info.queue_family_index(family), None) };
         Ok(Self { raw: raw.context("vkCreateCommandPool")?, shared: shared.clone() })
     }
 
@@ -122,7 +141,7 @@ impl Recording {
     /// # Safety
     /// As for `Device::record`.
     pub unsafe fn new(shared: &Arc<Shared>, batch: &Batch) -> Result<Self> {
-        let mut pool = CommandPool::new(shared)?;
+        let mut pool = CommandPool::new(shared, shared.families[0])?;
         let commands = pool.allocate(vk::CommandBufferLevel::SECONDARY)?;
         let inheritance = vk::CommandBufferInheritanceInfo::default();
         let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
@@ -130,7 +149,7 @@ impl Recording {
         unsafe {
             let info = info.inheritance_info(&inheritance);
             shared.raw.begin_command_buffer(commands, &info).context("vkBeginCommandBuffer")?;
-            encode(shared, commands, batch)?;
+            encode(shared, commands, batch, Role::Kernels)?;
             shared.raw.end_command_buffer(commands).context("vkEndCommandBuffer")?;
         }
         Ok(Self { _pool: pool, commands })

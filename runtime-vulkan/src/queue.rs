@@ -11,11 +11,13 @@ use parking_lot::Mutex;
 
 use crate::Context;
 use crate::device::Shared;
-use crate::encode::{CommandPool, barrier, encode};
+use crate::encode::{CommandPool, Scope, barrier, encode};
+use crate::support::Role;
 
 pub struct Queue {
     shared: Arc<Shared>,
     index: usize,
+    role: Role,
     timeline: vk::Semaphore,
     /// The newest ticket that was seen to have finished.
     finished: AtomicU64,
@@ -30,11 +32,12 @@ struct Submitter {
 }
 
 impl Queue {
-    pub fn new(shared: &Arc<Shared>, index: usize) -> Result<Self> {
-        let submitter = Submitter { pool: CommandPool::new(shared)?, used: VecDeque::new(), submitted: 0 };
+    pub fn new(shared: &Arc<Shared>, index: usize, family: u32, role: Role) -> Result<Self> {
+        let submitter = Submitter { pool: CommandPool::new(shared, family)?, used: VecDeque::new(), submitted: 0 };
         Ok(Self {
             shared: shared.clone(),
             index,
+            role,
             timeline: shared.timelines[index],
             finished: AtomicU64::new(0),
             submitter: Mutex::new(submitter),
@@ -43,6 +46,10 @@ impl Queue {
 }
 
 impl hal::Queue for Queue {
+    fn copies_only(&self) -> bool {
+        self.role == Role::Copies
+    }
+
     unsafe fn submit(&self, batch: &Batch) -> Result<Ticket> {
         let (device, mut submitter) = (&self.shared.raw, self.submitter.lock());
         let (ticket, finished) = (submitter.submitted + 1, self.finished.load(Ordering::Acquire));
@@ -67,8 +74,8 @@ impl hal::Queue for Queue {
         // SAFETY: the caller's promise; the queue and the pool are locked, and the command buffer has finished.
         unsafe {
             device.begin_command_buffer(commands, &begin).context("vkBeginCommandBuffer")?;
-            encode(&self.shared, commands, batch)?;
-            barrier(device, commands, vk::PipelineStageFlags2::HOST, vk::AccessFlags2::HOST_READ);
+            encode(&self.shared, commands, batch, self.role)?;
+            barrier(device, commands, Scope::of(self.role), Scope::HOST);
             device.end_command_buffer(commands).context("vkEndCommandBuffer")?;
             device
                 .queue_submit2(*self.shared.queues[self.index].lock(), &[submission], vk::Fence::null())

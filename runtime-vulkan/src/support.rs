@@ -99,6 +99,18 @@ const USED: [&CStr; 9] = [
 /// Only their properties are read.
 const QUERIED: [&CStr; 3] = [amd::shader_core_properties2::NAME, nv::shader_sm_builtins::NAME, ext::pci_bus_info::NAME];
 
+/// On NVIDIA, each of these adds about 25 ms to the start of every program.
+const KERNEL_QUEUES: u32 = 2;
+/// One for each direction.
+const COPY_QUEUES: u32 = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Kernels,
+    Copies,
+    SparseBinding,
+}
+
 #[derive(Clone)]
 pub struct Support {
     pub device: vk::PhysicalDevice,
@@ -166,13 +178,33 @@ impl Support {
     }
 
     /// A family without graphics submits faster, and does not hold up the desktop.
-    pub fn compute_family(&self) -> Option<u32> {
+    fn compute_family(&self) -> Option<u32> {
         let usable = |(_, family): &(u32, &vk::QueueFamilyProperties)| {
             family.queue_flags.contains(vk::QueueFlags::COMPUTE) && family.timestamp_valid_bits != 0
         };
         let draws =
             |(_, family): &(u32, &vk::QueueFamilyProperties)| family.queue_flags.contains(vk::QueueFlags::GRAPHICS);
         (0..).zip(&self.families).filter(usable).min_by_key(draws).map(|(index, _)| index)
+    }
+
+    /// The family and role of each queue to open: those for kernels first.
+    pub fn queues(&self) -> Vec<(u32, Role)> {
+        let compute = self.compute_family().expect("adapters have a compute queue");
+        let family = |index: u32| &self.families[index as usize];
+        let is_copy_engine = |&index: &u32| {
+            family(index).queue_flags & !vk::QueueFlags::SPARSE_BINDING == vk::QueueFlags::TRANSFER
+                && family(index).timestamp_valid_bits == family(compute).timestamp_valid_bits
+        };
+        let kernels = family(compute).queue_count.min(KERNEL_QUEUES);
+        let (copy, spare) = match (0..self.families.len() as u32).find(is_copy_engine) {
+            Some(copy) => (copy, family(copy).queue_count),
+            None => (compute, family(compute).queue_count - kernels),
+        };
+        let mut queues = vec![(compute, Role::Kernels); kernels as usize];
+        queues.extend(vec![(copy, Role::Copies); spare.min(COPY_QUEUES) as usize]);
+        let sparse = self.sparse_family().filter(|&sparse| queues.iter().all(|&(family, _)| family != sparse));
+        queues.extend(sparse.map(|sparse| (sparse, Role::SparseBinding)));
+        queues
     }
 
     /// Whether memory can be put at a capture address that was never captured, which Vulkan does not promise.

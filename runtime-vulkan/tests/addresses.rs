@@ -1,5 +1,7 @@
 //! The address scheme. No command runs, so this also holds on drivers that only pretend to have a GPU.
 
+use std::sync::atomic::{AtomicU8, Ordering};
+
 use cuvee_runtime_hal::os::Reservation;
 use cuvee_runtime_hal::{Description, Device, Options, Placement};
 
@@ -21,13 +23,9 @@ fn every_pointer_is_reserved_on_the_host_and_host_memory_is_mapped_there() {
             assert!(Reservation::at(last_page, 4096).is_none());
             if placement != Placement::Device {
                 // SAFETY: the block is mapped.
-                assert_eq!(
-                    unsafe {
-                        (last_page as *mut u8).write_volatile(7);
-                        (last_page as *const u8).read_volatile()
-                    },
-                    7
-                );
+                let byte = unsafe { AtomicU8::from_ptr(last_page as *mut u8) };
+                byte.store(7, Ordering::SeqCst);
+                assert_eq!(byte.load(Ordering::SeqCst), 7);
             }
         }
     });

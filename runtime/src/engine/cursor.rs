@@ -1,9 +1,14 @@
-//! The end of one stream's work in its lane.
+//! The end of one stream's work, and the choice of its lane.
+//!
+//! A wait across lanes ends a batch in both, while one within a lane is a barrier at most. So a stream's kernels move
+//! to the lane of the work that they wait for. Large copies over the bus go to lanes of their own, one for each
+//! direction, so that they overlap kernels and each other.
 
 use std::ptr;
 use std::sync::Arc;
 
 use cuvee_runtime_hal::{Command, Ticket};
+use smallvec::SmallVec;
 
 use super::access::Hazards;
 use super::event::Slot;
@@ -11,62 +16,110 @@ use super::heap::Lease;
 use super::lane::Lane;
 use super::mark::Position;
 use super::sequence::{Order, Sequence, Sink};
-use super::{Access, Device};
+use super::transfer::append_copy;
+use super::{Access, Device, Transfer};
 use crate::Result;
+
+/// A copy of this size repays a change of lane if there is other work to overlap.
+const OVERLAPPING_COPY: u64 = 1 << 20;
+/// One of this size makes the change cheap, whether or not other work comes.
+const LONG_COPY: u64 = 8 << 20;
 
 pub struct Cursor {
     device: &'static Device,
-    pub lane: &'static Lane,
+    /// Where kernels run.
+    home: &'static Lane,
+    /// Where the commands that are being added go instead.
+    detour: Option<&'static Lane>,
+    /// Where the last command went.
+    lane: &'static Lane,
     ticket: Ticket,
     hazards: Hazards,
+    /// What the next command has to follow.
+    awaited: SmallVec<[Position; 4]>,
     scratch: Option<Arc<Lease>>,
 }
 
 impl Cursor {
-    pub fn new(device: &'static Device, lane: &'static Lane) -> Self {
-        Self { device, lane, ticket: 0, hazards: Hazards::new(), scratch: None }
+    pub fn new(device: &'static Device, home: &'static Lane) -> Self {
+        let (hazards, awaited) = (Hazards::new(), SmallVec::new());
+        Self { device, home, detour: None, lane: home, ticket: 0, hazards, awaited, scratch: None }
     }
 
-    pub fn position(&self) -> Position {
+    /// The end of the stream's work, and of all that it waits for.
+    pub fn position(&mut self) -> Position {
+        if !self.awaited.is_empty() {
+            let lane = if self.lane.copies_only() { self.lane } else { self.choose_home() };
+            self.enter(lane);
+        }
+        self.last()
+    }
+
+    fn last(&self) -> Position {
         Position { lane: self.lane, ticket: self.ticket, epoch: self.hazards.epoch() }
     }
 
-    pub fn synchronize(&self) -> Result<()> {
-        self.lane.wait(self.ticket)
+    pub fn synchronize(&mut self) -> Result<()> {
+        let Position { lane, ticket, .. } = self.position();
+        lane.wait(ticket)
     }
 
     /// Whether [`Self::follow`] would return at once.
     pub fn can_follow(&self, position: Position) -> bool {
-        position.ticket <= position.lane.finished() || self.device.owns(position.lane)
+        position.is_known_finished() || self.device.owns(position.lane)
     }
 
     /// Orders later commands after `position`.
     pub fn follow(&mut self, position: Position) -> Result<()> {
-        let Position { lane, ticket, epoch } = position;
-        if ticket <= lane.finished() {
-            return Ok(());
+        if !self.device.owns(position.lane) {
+            return position.lane.wait(position.ticket);
         }
-        if ptr::eq(lane, self.lane) {
-            if epoch >= self.hazards.epoch() {
-                self.hazards.note(epoch, &Access::EVERYTHING);
+        match self.awaited.iter_mut().find(|other| ptr::eq(other.lane, position.lane)) {
+            Some(other) => {
+                (other.ticket, other.epoch) = (other.ticket.max(position.ticket), other.epoch.max(position.epoch))
             }
-            self.ticket = self.ticket.max(ticket);
-            return Ok(());
+            None => self.awaited.push(position),
         }
-        if !self.device.owns(lane) {
-            return lane.wait(ticket);
-        }
-        lane.flush_through(ticket)?;
-        // A wait holds up its whole batch, which must not hold up work that is already in it.
-        if self.lane.has_open_commands() {
-            self.lane.flush()?;
-        }
-        self.ticket = self.lane.append(|sequence| sequence.batch.after.push((lane.index, ticket)));
         Ok(())
     }
 
+    fn choose_home(&mut self) -> &'static Lane {
+        let runs_kernels = |position: &&Position| !position.is_known_finished() && !position.lane.copies_only();
+        let lanes = self.awaited.iter().filter(runs_kernels).map(|position| position.lane);
+        self.home = lanes.min_by_key(|lane| lane.index).unwrap_or(self.home);
+        self.home
+    }
+
+    /// Makes `lane` the stream's, and has it wait. A lane that fails keeps its error for whoever uses it next.
+    fn enter(&mut self, lane: &'static Lane) {
+        if !ptr::eq(lane, self.lane) {
+            self.awaited.push(self.last());
+            (self.lane, self.ticket, self.hazards) = (lane, 0, Hazards::new());
+        }
+        while let Some(position @ Position { lane: other, ticket, epoch }) = self.awaited.pop() {
+            if position.is_known_finished() {
+                continue;
+            }
+            if ptr::eq(other, lane) {
+                if epoch >= self.hazards.epoch() {
+                    self.hazards.note(epoch, &Access::EVERYTHING);
+                }
+                self.ticket = self.ticket.max(ticket);
+            } else if let Err(error) = other.flush_through(ticket) {
+                lane.fail(error);
+            } else {
+                // A wait holds up its whole batch, which must not hold up work that is already in it.
+                if lane.has_open_commands() {
+                    _ = lane.flush();
+                }
+                self.ticket = lane.append(|sequence| sequence.batch.after.push((other.index, ticket)));
+            }
+        }
+    }
+
     pub fn timestamp(&mut self, slot: &Arc<Slot>) {
-        let (hazards, is_idle) = (&mut self.hazards, self.ticket <= self.lane.finished());
+        let is_idle = self.position().is_known_finished();
+        let hazards = &mut self.hazards;
         self.ticket = self.lane.append(|sequence| {
             // Later work must not start before the time is taken.
             if !is_idle && hazards.need_barrier(sequence.epoch, &Access::EVERYTHING) {
@@ -75,6 +128,21 @@ impl Cursor {
             sequence.push(Command::Timestamp { slot: slot.index });
             sequence.hold(slot);
         });
+    }
+
+    /// Appends a copy between the host's memory and the device's, which other streams' work may overlap.
+    pub fn cross_bus(&mut self, transfer: &Transfer, to_host: bool) -> Result<()> {
+        let [bytes, rows, _] = transfer.extent;
+        let is_shared = || {
+            let own = |lane: &Lane| if ptr::eq(lane, self.lane) { self.ticket } else { 0 };
+            self.device.lanes.iter().any(|lane| lane.append(|_| {}) > lane.finished().max(own(lane)))
+        };
+        if rows == 1 && bytes >= OVERLAPPING_COPY && (bytes >= LONG_COPY || self.lane.copies_only() || is_shared()) {
+            self.detour = self.device.copy_lane(to_host);
+        }
+        let appended = append_copy(self, transfer, None);
+        self.detour = None;
+        appended
     }
 }
 
@@ -88,7 +156,11 @@ impl Sink for Cursor {
     }
 
     fn append(&mut self, access: &Access, order: Order, write: impl FnOnce(&mut Sequence)) {
-        if self.ticket <= self.lane.finished() {
+        if !self.awaited.is_empty() || !ptr::eq(self.lane, self.detour.unwrap_or(self.home)) {
+            let lane = self.detour.unwrap_or_else(|| self.choose_home());
+            self.enter(lane);
+        }
+        if self.last().is_known_finished() {
             self.hazards.clear();
         }
         let (access, mut is_heavy) = (self.device.effective(access), false);
@@ -97,8 +169,8 @@ impl Sink for Cursor {
             write(sequence);
             is_heavy = self.device.watchdog.is_some_and(|budget| sequence.load.estimate() >= budget);
         });
-        if is_heavy {
-            // The lane keeps its failure for whoever uses it next.
+        // Work in other lanes is likely to wait for a copy of its own, and for no more than that.
+        if is_heavy || self.detour.is_some() {
             _ = self.lane.flush();
         }
     }

@@ -148,7 +148,17 @@ impl Device {
 
     /// The lane for a new stream. Legacy streams have the first.
     pub(super) fn next_lane(&self) -> &Lane {
-        &self.lanes[(self.streams_made.fetch_add(1, Ordering::Relaxed) + 1) % self.lanes.len()]
+        &self.lanes[(self.streams_made.fetch_add(1, Ordering::Relaxed) + 1) % self.kernel_lanes()]
+    }
+
+    fn kernel_lanes(&self) -> usize {
+        self.lanes.partition_point(|lane| !lane.copies_only())
+    }
+
+    /// `None` if there is no such lane, or no second stream whose work a copy could overlap.
+    pub(super) fn copy_lane(&self, to_host: bool) -> Option<&Lane> {
+        let lanes = &self.lanes[self.kernel_lanes()..];
+        if to_host { lanes.last() } else { lanes.first() }.filter(|_| self.streams_made.load(Ordering::Relaxed) != 0)
     }
 
     pub(super) fn owns(&self, lane: &Lane) -> bool {

@@ -36,8 +36,12 @@ pub struct Flusher {
 }
 
 impl Device {
-    /// Sees to it that what was just appended to `lane` will be submitted.
-    pub(super) fn notice(&'static self, lane: &Lane) -> Result<()> {
+    /// Sees to it that what was just appended will be submitted.
+    pub(super) fn notice(&'static self) -> Result<()> {
+        self.lanes.iter().try_for_each(|lane| self.notice_lane(lane))
+    }
+
+    fn notice_lane(&'static self, lane: &Lane) -> Result<()> {
         if lane.backlog() > MAX_BACKLOG {
             lane.wait(lane.submitted() - MAX_BACKLOG / 2)?;
         }

@@ -61,6 +61,10 @@ impl Lane {
         }
     }
 
+    pub fn copies_only(&self) -> bool {
+        self.queue.copies_only()
+    }
+
     /// Lets `write` add to the open batch, and gives the ticket that covers all work so far.
     pub fn append(&self, write: impl FnOnce(&mut Sequence)) -> Ticket {
         let mut open = self.open.lock();
@@ -97,9 +101,13 @@ impl Lane {
         self.failure.get().map_or(Ok(()), |error| Err(error.clone()))
     }
 
+    pub fn fail(&self, error: Error) -> Error {
+        self.failure.get_or_init(|| error).clone()
+    }
+
     fn call<T>(&self, call: impl FnOnce() -> hal::Result<T>) -> Result<T> {
         self.check()?;
-        guarded(call).map_err(|error| self.failure.get_or_init(|| error).clone())
+        guarded(call).map_err(|error| self.fail(error))
     }
 
     pub fn flush(&self) -> Result<()> {

@@ -17,6 +17,13 @@ pub struct Position {
     pub epoch: Epoch,
 }
 
+impl Position {
+    /// Does not ask the device.
+    pub fn is_known_finished(&self) -> bool {
+        self.ticket <= self.lane.finished()
+    }
+}
+
 #[derive(Clone)]
 pub enum Mark {
     At(Position),

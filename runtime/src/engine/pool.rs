@@ -24,7 +24,7 @@ struct Parked {
 
 impl Parked {
     fn is_due(&self) -> bool {
-        self.freed_at.position().is_some_and(|position| position.ticket <= position.lane.finished())
+        self.freed_at.position().is_some_and(|position| position.is_known_finished())
     }
 }
 

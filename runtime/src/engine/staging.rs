@@ -101,6 +101,10 @@ impl Stream {
                     self.enqueue_quietly(|tail| tail.run(move |cursor| append_copy(cursor, &transfer, None)))?;
                     self.synchronize()
                 }
+                _ if is_on_host(to) != is_on_host(from) => {
+                    let to_host = is_on_host(to);
+                    self.enqueue(|tail| tail.run(move |cursor| cursor.cross_bus(&transfer, to_host)))
+                }
                 _ => self.enqueue(|tail| tail.run(move |cursor| append_copy(cursor, &transfer, None))),
             }
         }
@@ -139,7 +143,7 @@ impl Stream {
             // SAFETY: the caller's promise, and the lease is mapped and unused.
             unsafe { crew::copy(&inward) };
             window.push_back(self.enqueue_piece(outward, staged)?);
-            device.notice(self.timeline.lane)?;
+            device.notice()?;
         }
         earlier.map(|mark| mark.wait()).transpose()?;
         window.pop_back().filter(|_| is_synchronous).map_or(Ok(()), |last| self.publish(last))

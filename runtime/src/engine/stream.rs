@@ -92,7 +92,7 @@ impl Stream {
     pub fn is_idle(&self) -> Result<bool> {
         let end = self.end()?;
         // Joining the blocking streams may have opened a batch.
-        self.device().notice(self.timeline.lane)?;
+        self.device().notice()?;
         end.is_finished()
     }
 
@@ -115,7 +115,7 @@ impl Stream {
             tail.hold(Box::new(move |cursor| {
                 cursor.synchronize()?;
                 while !condition() {
-                    cursor.lane.poll()?;
+                    cursor.position().lane.poll()?;
                     std::thread::sleep(POLL_INTERVAL);
                 }
                 Ok(())
@@ -126,7 +126,7 @@ impl Stream {
     /// Adds work, and sees to it that it starts soon.
     pub(super) fn enqueue<T>(&self, add: impl FnOnce(&mut Tail) -> Result<T>) -> Result<T> {
         let added = self.enqueue_quietly(add);
-        self.device().notice(self.timeline.lane).and(added)
+        self.device().notice().and(added)
     }
 
     /// Adds work that the caller is about to flush or wait for.

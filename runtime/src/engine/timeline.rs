@@ -18,7 +18,6 @@ pub type Job = Box<dyn FnOnce(&mut Cursor) -> Result<()> + Send>;
 
 pub struct Timeline {
     pub device: &'static Device,
-    pub lane: &'static Lane,
     /// Numbers the stream's group within the process.
     pub group: u64,
     /// The legacy stream has yet to wait for some of this work.
@@ -43,7 +42,7 @@ pub struct Tail<'a> {
 impl Timeline {
     pub fn new(device: &'static Device, lane: &'static Lane, group: u64) -> Arc<Self> {
         let state = Mutex::new(State::Direct(Box::new(Cursor::new(device, lane))));
-        Arc::new(Self { device, lane, group, is_unjoined: false.into(), joined_legacy: 0.into(), state })
+        Arc::new(Self { device, group, is_unjoined: false.into(), joined_legacy: 0.into(), state })
     }
 
     pub fn lock(self: &Arc<Self>) -> Tail<'_> {
@@ -63,7 +62,7 @@ impl Timeline {
             // Whatever happens, later promises must be kept.
             let outcome = catch_unwind(AssertUnwindSafe(|| job(&mut cursor)))
                 .unwrap_or_else(|_| Err(Code::Unknown.because("a stream's worker panicked")));
-            if let Err(error) = outcome.and_then(|()| self.device.notice(self.lane)) {
+            if let Err(error) = outcome.and_then(|()| self.device.notice()) {
                 self.device.report_later(error);
             }
         }

@@ -128,7 +128,7 @@ fn a_non_blocking_stream_sees_a_synchronous_upload() {
     group.create(false).write(pointer, b"c").unwrap();
     mock.pause(false);
     group.synchronize().unwrap();
-    assert_eq!(mock.0.lock().log[1][0].after, [(0, 1)]);
+    assert_eq!(mock.letters(0), "C|C");
 }
 
 #[test]

@@ -11,6 +11,8 @@ use parking_lot::Mutex;
 use crate::engine::{Device, Pipeline};
 
 pub const MEMORY_BYTES: u64 = 64 << 20;
+/// Two run kernels and two copy.
+const QUEUES: usize = 4;
 pub const MAX_GROUPS: u32 = 1000;
 
 #[derive(Default)]
@@ -21,9 +23,9 @@ pub struct State {
     pub blocks_made: usize,
     pub time_per_block: Duration,
     /// Everything that was submitted, by queue.
-    pub log: [Vec<Batch>; 2],
-    unfinished: [VecDeque<Batch>; 2],
-    finished: [Ticket; 2],
+    pub log: [Vec<Batch>; QUEUES],
+    unfinished: [VecDeque<Batch>; QUEUES],
+    finished: [Ticket; QUEUES],
     clock: Duration,
     timestamps: Vec<Duration>,
 }
@@ -65,7 +67,7 @@ pub fn description(kind: DeviceKind) -> Description {
 
 pub fn open(watchdog: Option<Duration>) -> (Mock, &'static Device) {
     let mock = Mock::default();
-    let queues = (0..2).map(|index| Box::new(Queue(mock.clone(), index)) as _).collect();
+    let queues = (0..QUEUES).map(|index| Box::new(Queue(mock.clone(), index)) as _).collect();
     (mock.clone(), Device::new(Box::new(Hal(mock, queues)), description(DeviceKind::Discrete), watchdog))
 }
 
@@ -117,7 +119,7 @@ fn letter(command: &Command) -> char {
 
 impl State {
     fn advance(&mut self) {
-        for queue in [0, 1].into_iter().filter(|_| !self.paused).collect::<Vec<_>>() {
+        for queue in (0..QUEUES).filter(|_| !self.paused).collect::<Vec<_>>() {
             let finished = self.finished;
             let is_ready = |batch: &mut Batch| batch.after.iter().all(|&(other, ticket)| finished[other] >= ticket);
             while let Some(batch) = self.unfinished[queue].pop_front_if(is_ready) {
@@ -156,6 +158,10 @@ impl State {
 struct Queue(Mock, usize);
 
 impl hal::Queue for Queue {
+    fn copies_only(&self) -> bool {
+        self.1 >= 2
+    }
+
     unsafe fn submit(&self, batch: &Batch) -> hal::Result<Ticket> {
         let mut state = self.0.0.lock();
         assert!(batch.after.iter().all(|&(other, ticket)| ticket <= state.log[other].len() as Ticket));

@@ -11,7 +11,9 @@ use super::mock::{self, MAX_GROUPS, Mock};
 use super::{allocate, eventually, launch};
 use crate::Code;
 use crate::engine::adapter::choose;
-use crate::engine::{Access, DeviceKind, Event, Launch, MemoryKind, Pipeline, Recorder, Stream, StreamGroup};
+use crate::engine::{
+    Access, DeviceKind, Event, Launch, MemoryKind, Pipeline, Recorder, Stream, StreamGroup, Transfer, Wait,
+};
 
 struct Rig {
     mock: Mock,
@@ -51,7 +53,9 @@ impl Rig {
 
     /// A stream that shares the legacy stream's lane.
     fn neighbour(&self, blocking: bool) -> Stream {
-        std::iter::repeat_with(|| self.group.create(blocking)).find(|stream| stream.timeline.lane.index == 0).unwrap()
+        std::iter::repeat_with(|| self.group.create(blocking))
+            .find(|stream| stream.end().unwrap().resolve().lane.index == 0)
+            .unwrap()
     }
 }
 
@@ -107,15 +111,43 @@ fn blocking_streams_take_turns_with_the_legacy_stream() {
 }
 
 #[test]
-fn another_lane_is_waited_for_on_the_device() {
+fn a_stream_moves_to_the_lane_that_it_waits_for() {
     let rig = rig();
-    let other = rig.group.create(true);
-    rig.launch(&other, &Access::EVERYTHING);
-    drop(other);
-    assert_eq!(rig.group.legacy().is_idle(), Ok(false));
+    let (other, event) = (rig.group.create(false), Event::new(false));
     rig.launch(rig.group.legacy(), &Access::EVERYTHING);
-    assert_eq!(rig.finish(), ["D", "D"]);
-    assert_eq!(rig.mock.0.lock().log[0][0].after, [(1, 1)]);
+    rig.launch(&other, &Access::EVERYTHING);
+    for (first, then) in [(&other, rig.group.legacy()), (rig.group.legacy(), &other)] {
+        first.record(&event).and_then(|()| then.wait(&event)).unwrap();
+        rig.launch(then, &access(0..1, 0..0));
+    }
+    assert_eq!(rig.finish(), ["D", "D|D|D"]);
+    assert_eq!(Vec::from_iter(rig.mock.0.lock().log[1].iter().flat_map(|batch| batch.after.clone())), [(0, 1)]);
+}
+
+#[test]
+fn the_legacy_stream_is_busy_while_a_dropped_blocking_stream_is() {
+    let rig = rig();
+    rig.launch(rig.group.legacy(), &Access::EVERYTHING);
+    rig.launch(&rig.group.create(true), &Access::EVERYTHING);
+    assert_eq!(rig.group.legacy().is_idle(), Ok(false));
+    rig.mock.pause(false);
+    eventually(|| rig.group.legacy().is_idle() == Ok(true));
+    assert_eq!(rig.mock.letters(0), "D|D");
+}
+
+#[test]
+fn large_copies_take_a_lane_for_each_direction_and_keep_their_order() {
+    let (rig, bytes) = (rig(), 8 << 20);
+    let stream = rig.group.create(false);
+    let [host, device] = [MemoryKind::Pinned, MemoryKind::Device].map(|kind| allocate(stream.device(), kind, bytes));
+    // SAFETY: both sides are allocations.
+    let copy = |to, from| unsafe { stream.copy(&Transfer::linear(to, from, bytes), Wait::Asynchronous) }.unwrap();
+    copy(device, host);
+    rig.launch(&stream, &Access::none());
+    copy(host, device);
+    assert_eq!(rig.finish(), ["", "D"]);
+    assert_eq!([2, 3].map(|queue| rig.mock.letters(queue)), ["C", "C"]);
+    assert_eq!([1, 3].map(|queue| rig.mock.0.lock().log[queue][0].after.clone()), [[(2, 1)], [(1, 1)]]);
 }
 
 #[test]
