@@ -8,6 +8,7 @@ mod convoy;
 mod graph;
 mod lanes;
 mod ordering;
+mod pauses;
 mod plan;
 mod polling;
 mod resume;
@@ -96,8 +97,8 @@ fn bring_together(kernel: &mut Kernel, polls: &[Poll], group: Group) {
     let (by_subgroup, (mut by_workgroup, mut convoys)) = (survey.for_subgroups(), survey.for_workgroup());
     if !by_subgroup.regions.is_empty() {
         kernel.note_emulation("independent lanes");
-        resume::build(&mut kernel.body, by_subgroup, Group { whole_workgroup: false, ..group });
-        if by_workgroup.regions.is_empty() && convoys.is_empty() {
+        let same_flow = resume::build(&mut kernel.body, by_subgroup, Group { whole_workgroup: false, ..group });
+        if same_flow && by_workgroup.regions.is_empty() && convoys.is_empty() {
             return;
         }
         restore_dominance(&mut kernel.body, Lifetime::Unknown);

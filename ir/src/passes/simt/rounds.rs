@@ -88,6 +88,10 @@ impl<'a> Rounds<'a> {
         b.get(self.state)
     }
 
+    pub fn variables(&self) -> [Var; 2] {
+        [self.state, self.reply]
+    }
+
     pub fn may_run(&self, b: &Builder) -> Value {
         b.eq(b.get(self.waits_for), NOTHING)
     }

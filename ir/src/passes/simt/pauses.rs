@@ -1,0 +1,169 @@
+//! Puts empty blocks at the places where the threads of a resumable region stop, and finds what is live there.
+
+use super::graph::{carry_in_variables, common_end, counter, forwarder, redirect, visit_live};
+use super::plan::Resumable;
+use super::polling::Poll;
+use super::rounds::Reason;
+use super::site::Site;
+use crate::analysis::uniformity::Flow;
+use crate::analysis::{Cfg, defining_blocks};
+use crate::{Block, Builder, Edge, Function, Loop, Terminator, Value, Var};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub struct Pause {
+    /// Jumps to `next`, where a thread goes on.
+    pub block: Block,
+    pub next: Block,
+    pub reason: Reason,
+    /// The region's values that are live here.
+    pub live: Vec<Value>,
+    /// The headers of the loops around, outermost first, that threads can still go round without a pause.
+    pub loops: Vec<Block>,
+}
+
+pub struct Region {
+    pub blocks: Vec<Block>,
+    /// Those inside come first, in the order of the flow.
+    pub pauses: Vec<Pause>,
+    /// Whether to run a copy in lockstep first, which lanes leave for the rounds only when they must.
+    pub hopeful: bool,
+}
+
+/// Also gives the variable that now carries each value which is live at a pause.
+pub fn insert(function: &mut Function, plan: Resumable, by_subgroup: bool) -> (Vec<Region>, FxHashMap<Value, Var>) {
+    let flow = Flow::new(function);
+    let sites: FxHashSet<Block> = plan.sites.into_iter().collect();
+    let polls: FxHashMap<Block, Poll> = plan.polls.into_iter().map(|poll| (poll.header, poll)).collect();
+    let open: FxHashSet<Block> =
+        plan.regions.iter().flatten().copied().filter(|block| !sites.contains(block)).collect();
+    let unbroken: FxHashSet<Loop> = flow.loops.all.keys().filter(|&this| can_go_round(&flow, this, &open)).collect();
+    let mut regions = Vec::new();
+    for mut blocks in plan.regions {
+        blocks.sort_unstable_by_key(|&block| flow.position(block));
+        let hopeful = by_subgroup && blocks.iter().any(|block| sites.contains(block));
+        let mut region = Region { blocks: blocks.clone(), pauses: Vec::new(), hopeful };
+        for block in blocks {
+            let (door, skipped) = match (Site::in_block(function, block), polls.get(&block)) {
+                (Some(site), _) if sites.contains(&block) => {
+                    (region.pause_before(function, block, Reason::Site(site)), 0)
+                }
+                (_, Some(poll)) => (region.pause_poll(function, poll), 1),
+                _ => continue,
+            };
+            let pauses = |&&before: &&Block| sites.contains(&block) || flow.cfg.is_retreating(before, block);
+            flow.cfg.predecessors[block]
+                .iter()
+                .filter(pauses)
+                .for_each(|&before| redirect(function, before, block, door));
+            if let Some(pause) = region.pauses.last_mut() {
+                let around = flow.loops.around(block).skip(skipped).filter(|this| unbroken.contains(this));
+                pause.loops.extend(around.map(|this| flow.loops.all[this].header));
+                pause.loops.reverse();
+            }
+        }
+        region.pause_at_exits(function);
+        regions.push(region);
+    }
+    let cfg = Cfg::new(function);
+    regions.iter_mut().for_each(|region| region.pause_at_entries(function, &cfg));
+    let carriers = carry_live_values(function, &mut regions);
+    (regions, carriers)
+}
+
+/// Whether a thread can run a whole iteration in the `open` blocks.
+fn can_go_round(flow: &Flow, this: Loop, open: &FxHashSet<Block>) -> bool {
+    let data = &flow.loops.all[this];
+    let mut reached = FxHashSet::default();
+    for block in flow.body(this).filter(|block| open.contains(block)) {
+        if block == data.header || flow.cfg.predecessors[block].iter().any(|before| reached.contains(before)) {
+            reached.insert(block);
+        }
+    }
+    data.latches.iter().any(|latch| reached.contains(latch))
+}
+
+/// Finds what is live at each pause, and gives each such value a variable.
+fn carry_live_values(function: &mut Function, regions: &mut [Region]) -> FxHashMap<Value, Var> {
+    let cfg = Cfg::new(function);
+    let (mut owners, mut pauses) = (function.blocks.side(None), function.blocks.side(None));
+    for (index, region) in regions.iter().enumerate() {
+        region.blocks.iter().for_each(|&block| owners[block] = Some(index));
+        region.pauses.iter().enumerate().for_each(|(number, pause)| pauses[pause.block] = Some((index, number)));
+    }
+    let homes = defining_blocks(function, &cfg);
+    let mut carried = Vec::new();
+    visit_live(
+        function,
+        &cfg,
+        |_, home| owners[home].is_some(),
+        |value, block| {
+            if let Some((index, number)) =
+                pauses[block].filter(|&(index, _)| homes[value].and_then(|home| owners[home]) == Some(index))
+            {
+                regions[index].pauses[number].live.push(value);
+                carried.push(value);
+            }
+        },
+    );
+    carried.dedup();
+    let carriers = carried.into_iter().map(|value| (value, function.vars.push(function.ty(value)))).collect();
+    carry_in_variables(function, &cfg, &carriers);
+    carriers
+}
+
+impl Region {
+    /// Gives a block that leads to `target` by way of a new pause.
+    fn pause_before(&mut self, function: &mut Function, target: Block, reason: Reason) -> Block {
+        let door = forwarder(function, target);
+        let (next, block) = (function.split_block(door, 0), function.add_block(&[]));
+        function.blocks[door].terminator = Terminator::Jump(block.into());
+        function.blocks[block].terminator = Terminator::Jump(next.into());
+        self.blocks.extend([door, block]);
+        self.blocks.extend((!matches!(reason, Reason::Exit)).then_some(next));
+        self.pauses.push(Pause { block, next, reason, live: Vec::new(), loops: Vec::new() });
+        door
+    }
+
+    /// Gives the block that takes over the loop's back edges.
+    fn pause_poll(&mut self, function: &mut Function, poll: &Poll) -> Block {
+        /// Most loops end by then, with their lanes still together.
+        const PATIENCE: u32 = 32;
+        let pause = self.pause_before(function, poll.header, Reason::Poll);
+        if poll.stationary && (poll.contends || !self.hopeful) {
+            return pause;
+        }
+        let door = forwarder(function, poll.header);
+        let again = function.blocks[door].terminator.edges()[0].clone();
+        let b = Builder::at(function, door);
+        let tries = counter(&b);
+        b.set(tries, b.add(b.get(tries), 1));
+        b.branch(b.eq(b.rem_u(b.get(tries), PATIENCE), 0), Edge::new(pause, &again.args), again);
+        self.blocks.push(door);
+        door
+    }
+
+    fn pause_at_exits(&mut self, function: &mut Function) {
+        let blocks = self.blocks.clone();
+        common_end(function, &blocks);
+        let inside: FxHashSet<Block> = blocks.iter().copied().collect();
+        let mut doors = FxHashMap::default();
+        for block in blocks {
+            let targets: Vec<Block> = function.blocks[block].terminator.successors().collect();
+            for target in targets.into_iter().filter(|target| !inside.contains(target)) {
+                let door = *doors.entry(target).or_insert_with(|| self.pause_before(function, target, Reason::Exit));
+                redirect(function, block, target, door);
+            }
+        }
+    }
+
+    fn pause_at_entries(&mut self, function: &mut Function, cfg: &Cfg) {
+        let inside: FxHashSet<Block> = self.blocks.iter().copied().collect();
+        for block in self.blocks.clone() {
+            let mut door = None;
+            for &source in cfg.predecessors[block].iter().filter(|source| !inside.contains(source)) {
+                let door = *door.get_or_insert_with(|| self.pause_before(function, block, Reason::Entry));
+                redirect(function, source, block, door);
+            }
+        }
+    }
+}
