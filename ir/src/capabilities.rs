@@ -9,7 +9,7 @@ bitflags::bitflags! {
     /// Optional abilities. The names, in lower case, are the ones that `CUVEE_DISABLE` takes.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
     pub struct Features: u64 {
-        /// f16 add, multiply, fused multiply-add and conversion, correctly rounded and with denormals.
+        /// f16 add, multiply and conversion, correctly rounded and with denormals.
         const FP16 = 1 << 0;
         /// f64 add, multiply, fused multiply-add and conversion, correctly rounded.
         const FP64 = 1 << 1;
@@ -52,6 +52,8 @@ bitflags::bitflags! {
         const ACCURATE_EXP_LOG = 1 << 22;
         /// So are the sine and cosine.
         const ACCURATE_SIN_COS = 1 << 23;
+        /// The f16 multiply-add rounds once.
+        const FMA16 = 1 << 24;
     }
 }
 

@@ -2,13 +2,15 @@
 
 use super::layout::Layout;
 use super::soft::Soft;
-use super::{Lowering, fuses};
+use super::{Lowering, computes};
 use crate::{Arithmetic, Features, FloatCompare, FloatMode, Format, NativeFloat, Rounding, Value, Values};
 
-fn native_form(op: Arithmetic) -> NativeFloat {
+pub fn native_form(op: Arithmetic) -> NativeFloat {
     match op {
         Arithmetic::Add => NativeFloat::Add,
+        Arithmetic::Sub => NativeFloat::Sub,
         Arithmetic::Mul => NativeFloat::Mul,
+        Arithmetic::Neg => NativeFloat::Neg,
         _ => NativeFloat::Fma,
     }
 }
@@ -20,7 +22,7 @@ impl Lowering<'_, '_> {
             return result;
         }
         let format = mode.format;
-        let native = if op == Arithmetic::Fma { fuses(self.features, format) } else { self.is_native(format) };
+        let native = computes(self.features, op, format);
         if !native {
             self.note_missing(format);
         }
@@ -36,8 +38,8 @@ impl Lowering<'_, '_> {
 
     pub(super) fn note_missing(&self, format: Format) {
         match format {
-            Format::F16 => self.note("fp16"),
-            Format::F32 => self.note("fused multiply-add"),
+            Format::F16 if !self.is_native(format) => self.note("fp16"),
+            Format::F16 | Format::F32 => self.note("fused multiply-add"),
             Format::F64 => self.note("fp64"),
             _ => {}
         }
@@ -73,25 +75,23 @@ impl Lowering<'_, '_> {
     }
 
     fn nearest(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
-        let (b, layout) = (self.b, Layout::of(mode.format));
         let result = self.native(native_form(op), mode.format, &self.operands(mode, args));
         if !self.loses_denormals(mode) {
             return self.result(mode, result);
         }
+        self.unless(self.may_underflow(mode.format, args), result, || self.emulated(op, mode, args))
+    }
+
+    /// False if each operand is zero or at least the square root of the smallest normal number. Then no product is
+    /// denormal, and no sum either, since all digits of terms that cancel lie far above the denormals.
+    pub(super) fn may_underflow(&self, format: Format, operands: &[Value]) -> Value {
         self.note("denormals");
-        let wrong = match op {
-            // Beside a larger term a denormal is rounded away, and no cancellation leaves one.
-            Arithmetic::Add => {
-                let larger = b.max_u(layout.magnitude(b, args[0]), layout.magnitude(b, args[1]));
-                layout.any_between_zero_and(b, &[larger], layout.above_min_normal(layout.precision() + 1))
-            }
-            _ => b.or(layout.any_denormal(b, args), layout.is_tiny(b, result)),
-        };
-        self.unless(wrong, result, || self.emulated(op, mode, args))
+        let layout = Layout::of(format);
+        layout.any_between_zero_and(self.b, operands, layout.above_min_normal(layout.bias() / 2))
     }
 
     /// Rounds to nearest without the device's arithmetic in this format.
-    fn emulated(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
+    pub(super) fn emulated(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
         // With twice the precision and two bits more, a second rounding harms only the multiply-add.
         let wider = match mode.format {
             Format::F16 | Format::Bf16 => Format::F32,

@@ -1,6 +1,6 @@
 //! The choices that PTX leaves to the compiler and that can change a result. They are made before specialisation.
 
-use super::{denormals, fuses};
+use super::{computes, denormals};
 use crate::analysis::{block_order, use_counts};
 use crate::{Arithmetic, Block, Float, FloatMode, Function, InstData, Kernel, Op, Rounding, Value, replaced_by};
 use rustc_hash::FxHashMap;
@@ -10,7 +10,7 @@ pub fn contract(kernel: &mut Kernel) {
     kernel.flush_denormals32 = denormals::prefers_flushing(kernel);
     let features = kernel.capabilities.features;
     let mut products = fusable_products(&kernel.body);
-    products.retain(|_, product| fuses(features, product.mode.format));
+    products.retain(|_, product| computes(features, Arithmetic::Fma, product.mode.format));
     if products.is_empty() {
         return;
     }

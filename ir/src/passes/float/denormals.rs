@@ -14,11 +14,13 @@ pub enum Denormals {
 }
 
 impl Denormals {
-    pub fn of_f32(features: Features, flush: bool) -> Denormals {
-        match flush {
-            true if features.contains(Features::FLUSH32) => Denormals::Flushed,
-            false if features.contains(Features::DENORMALS32) => Denormals::Kept,
-            _ => Denormals::Unreliable,
+    /// `flush32` is the kernel's mode.
+    pub fn of(format: Format, features: Features, flush32: bool) -> Denormals {
+        match format {
+            Format::F32 if flush32 && features.contains(Features::FLUSH32) => Denormals::Flushed,
+            Format::F32 if flush32 || !features.contains(Features::DENORMALS32) => Denormals::Unreliable,
+            Format::F64 if !features.contains(Features::DENORMALS64) => Denormals::Unreliable,
+            _ => Denormals::Kept,
         }
     }
 }
@@ -42,11 +44,7 @@ pub fn prefers_flushing(kernel: &Kernel) -> bool {
 
 impl Lowering<'_, '_> {
     pub(super) fn denormals(&self, format: Format) -> Denormals {
-        match format {
-            Format::F32 => self.denormals32,
-            Format::F64 if !self.has(Features::DENORMALS64) => Denormals::Unreliable,
-            _ => Denormals::Kept,
-        }
+        Denormals::of(format, self.features, self.flush32)
     }
 
     /// Whether the device has the mode's format, and treats denormals as the mode asks.

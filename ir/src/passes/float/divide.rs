@@ -4,7 +4,7 @@
 //! The true result lies between the two, so where they round to the same number, that is the answer.
 
 use super::layout::Layout;
-use super::{Lowering, fuses};
+use super::{Lowering, computes};
 use crate::{Arithmetic, Features, Float, FloatCompare, FloatMode, Format, NativeFloat, Op, Rounding, Value};
 
 impl Lowering<'_, '_> {
@@ -67,7 +67,7 @@ impl Lowering<'_, '_> {
     fn can_refine(&self, mode: FloatMode) -> bool {
         mode.rounding == Rounding::NearestEven
             && matches!(mode.format, Format::F32 | Format::F64)
-            && fuses(self.features, mode.format)
+            && computes(self.features, Arithmetic::Fma, mode.format)
     }
 
     fn divides_exactly(&self, format: Format) -> bool {

@@ -16,6 +16,7 @@ mod integer;
 mod layout;
 mod order;
 mod probe;
+mod runs;
 mod samples;
 mod soft;
 #[cfg(test)]
@@ -35,12 +36,20 @@ use std::collections::BTreeSet;
 
 pub fn lower(kernel: &mut Kernel) -> Result<()> {
     let features = kernel.capabilities.features;
-    let denormals32 = Denormals::of_f32(features, kernel.flush_denormals32);
+    let flush32 = kernel.flush_denormals32;
+    let runs = runs::gather(&mut kernel.body, |op, mode| {
+        computes(features, op, mode.format)
+            && !mode.flush
+            && Denormals::of(mode.format, features, flush32) != Denormals::Kept
+    });
     let record = Record::default();
     kernel.body.rewrite(|b, inst| match inst.op {
         Op::Float(op) if !op.is_native() => {
-            let lowering = Lowering { b, features, denormals32, record: &record };
-            replaced_by(lowering.operation(op, &inst.args, b.ty(inst.results.first())))
+            let lowering = Lowering { b, features, flush32, record: &record };
+            replaced_by(match runs.get(&inst.results.first()) {
+                Some(run) => lowering.run(run)?,
+                None => lowering.operation(op, &inst.args, b.ty(inst.results.first())),
+            })
         }
         _ => None,
     });
@@ -61,7 +70,8 @@ struct Record {
 struct Lowering<'a, 'f> {
     b: &'a Builder<'f>,
     features: Features,
-    denormals32: Denormals,
+    /// The kernel's mode.
+    flush32: bool,
     record: &'a Record,
 }
 
@@ -113,7 +123,7 @@ impl Lowering<'_, '_> {
         !mode.flush
             && match op {
                 Neg | Abs => true,
-                Add | Sub | Mul | Fma => self.is_native(mode.format),
+                Add | Sub | Mul | Fma => computes(self.features, op, mode.format),
                 Min | Max => self.is_native(mode.format) && self.has(Features::MIN_MAX),
                 _ => false,
             }
@@ -124,12 +134,7 @@ impl Lowering<'_, '_> {
     }
 
     fn is_native(&self, format: Format) -> bool {
-        match format.scalar() {
-            Format::F16 => self.has(Features::FP16),
-            Format::F32 => true,
-            Format::F64 => self.has(Features::FP64),
-            _ => false,
-        }
+        computes(self.features, Arithmetic::Add, format)
     }
 
     fn note(&self, emulation: &'static str) {
@@ -158,12 +163,13 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// Whether the device has a multiply-add for `format` that rounds once.
-fn fuses(features: Features, format: Format) -> bool {
-    match format.scalar() {
-        Format::F16 => features.contains(Features::FP16),
-        Format::F32 => features.contains(Features::FMA32),
-        Format::F64 => features.contains(Features::FP64),
-        _ => false,
-    }
+/// Whether the device has the format, and for `Fma` a multiply-add in it that rounds once.
+fn computes(features: Features, op: Arithmetic, format: Format) -> bool {
+    let (present, fused) = match format.scalar() {
+        Format::F16 => (Features::FP16, Features::FMA16),
+        Format::F32 => (Features::empty(), Features::FMA32),
+        Format::F64 => (Features::FP64, Features::empty()),
+        _ => return false,
+    };
+    features.contains(if op == Arithmetic::Fma { present | fused } else { present })
 }

@@ -15,8 +15,12 @@ const THREADS: u32 = 256;
 const CASE_WORDS: usize = 8;
 
 /// What only a probe can establish.
-pub const MEASURED: Features =
-    Features::FMA32.union(Features::DENORMALS32).union(Features::FLUSH32).union(Features::DENORMALS64).union(SHORTCUTS);
+pub const MEASURED: Features = Features::FMA16
+    .union(Features::FMA32)
+    .union(Features::DENORMALS32)
+    .union(Features::FLUSH32)
+    .union(Features::DENORMALS64)
+    .union(SHORTCUTS);
 
 /// The features that are worth having only if they treat denormals as the basic operations do.
 const SHORTCUTS: Features = Features::EXACT_DIVIDE32
@@ -135,7 +139,8 @@ fn checks(claimed: Features) -> Vec<Check> {
             add(Features::ACCURATE_EXP_LOG, format, &[Exp2, Log2]);
             add(Features::ACCURATE_SIN_COS, format, &[Sin, Cos]);
         } else {
-            add(present, format, &[Fma, Convert { from: Format::F32 }]);
+            add(if format == Format::F16 { Features::FMA16 } else { present }, format, &[Fma]);
+            add(present, format, &[Convert { from: Format::F32 }]);
             add(present, Format::F32, &[Convert { from: format }]);
         }
         if format == Format::F64 {

@@ -2,8 +2,8 @@
 
 use crate::eval::float::{Outcome, exact_form, outcome};
 use crate::passes::float::accuracy::ideal;
+use crate::passes::float::computes;
 use crate::passes::float::denormals::Denormals;
-use crate::passes::float::fuses;
 use crate::passes::float::layout::Layout;
 use crate::{
     Arithmetic, Capabilities, Dialect, Entity, Features, Float, Format, Function, FunctionId, InstData, Interface,
@@ -59,7 +59,7 @@ impl Device {
         for &(op, format) in &program.natives {
             let from = if let NativeFloat::Convert { from } = op { from } else { format };
             assert!(self.has_format(format) && self.has_format(from), "{op:?} of {format:?} on {self:?}");
-            assert!(op != NativeFloat::Fma || fuses(self.features, format), "unfused {format:?} on {self:?}");
+            assert!(op != NativeFloat::Fma || self.fuses(format), "unfused {format:?} on {self:?}");
         }
         program
     }
@@ -80,19 +80,15 @@ impl Device {
     }
 
     fn has_format(self, format: Format) -> bool {
-        match format.scalar() {
-            Format::F16 => self.features.contains(Features::FP16),
-            Format::F64 => self.features.contains(Features::FP64),
-            format => format == Format::F32,
-        }
+        computes(self.features, Arithmetic::Add, format)
+    }
+
+    fn fuses(self, format: Format) -> bool {
+        computes(self.features, Arithmetic::Fma, format)
     }
 
     fn maybe_flushed(self, format: Format, bits: u64, rng: &mut Rng) -> u64 {
-        let denormals = match format {
-            Format::F32 => Denormals::of_f32(self.features, self.flush),
-            Format::F64 if !self.features.contains(Features::DENORMALS64) => Denormals::Unreliable,
-            _ => Denormals::Kept,
-        };
+        let denormals = Denormals::of(format, self.features, self.flush);
         let flush = denormals == Denormals::Flushed || (denormals == Denormals::Unreliable && rng.bool());
         let layout = Layout::of(format);
         if flush && bits & layout.infinity() == 0 { bits & layout.sign_bit() } else { bits }
@@ -130,7 +126,7 @@ impl Device {
                 let saturates = types[1] == Type::B32 && !lacks(Features::SATURATING_TO_INT);
                 return if wild && !saturates { rng.u64(..) } else { bits };
             }
-            Fma if !fuses(self.features, format) => exact(Add, &[exact(Mul, &args[..2]), args[2]]),
+            Fma if !self.fuses(format) => exact(Add, &[exact(Mul, &args[..2]), args[2]]),
             Min | Max if lacks(Features::MIN_MAX) => args[0],
             Div | Sqrt if !lacks(exact_division) => exact(op, &args),
             Div | Sqrt if format == Format::F64 => disturbed(layout, exact(op, &args), 3, rng),

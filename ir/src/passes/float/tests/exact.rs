@@ -1,7 +1,7 @@
 //! Operations whose every bit PTX defines.
 
 use super::{function, lowered, programs, sample_indices};
-use crate::eval::float::{Outcome, outcome};
+use crate::eval::float::{Outcome, fold, outcome};
 use crate::passes::float::samples;
 use crate::{Arithmetic, Arithmetic::*, Float, FloatCompare, FloatMode, Format, Format::*, Op, Rounding, Type};
 
@@ -128,7 +128,7 @@ fn fraction_bits(format: Format) -> u32 {
 
 fn outcome_bits(from: Format, to: Format, bits: u64) -> Option<u64> {
     let op = Float::Convert { from, to: FloatMode::nearest(to), finite: false };
-    crate::eval::float::fold(op, &[bits], from.ty(), to.ty())
+    fold(op, &[bits], from.ty(), to.ty())
 }
 
 #[test]
@@ -235,6 +235,38 @@ fn the_exponent_of_expf_is_rounded_down() {
         for bits in near_steps.clone() {
             let wanted = 12_582_913.0 + (f64::from(f32::from_bits(bits).min(1.0)) * 252.0).floor() as f32;
             assert_eq!(program.run(&[bits.into()])[0], wanted.to_bits().into(), "{bits:#x} on {device:?}");
+        }
+    }
+}
+
+/// Where a device loses denormals, several operations share a slow path.
+#[test]
+fn runs_of_operations() {
+    for (seed, format) in (0..24).zip([F32, F64].into_iter().cycle()) {
+        let (mut rng, ty) = (fastrand::Rng::with_seed(seed), format.ty());
+        let step = |known: usize| {
+            let op = rng.choice([Add, Sub, Mul, Fma, Fma, Neg, Abs]).unwrap();
+            let args: Vec<usize> = (0..arity(op)).map(|_| rng.usize(known.saturating_sub(5)..known)).collect();
+            (Float::Arithmetic(op, FloatMode::nearest(format)), args)
+        };
+        let steps: Vec<_> = (3..5 + seed as usize / 2).map(step).collect();
+        let function = function(&[ty; 3], ty, |b, params| {
+            let mut values = params.to_vec();
+            for (op, args) in &steps {
+                values.push(b.op(Op::Float(*op), &args.iter().map(|&arg| values[arg]).collect::<Vec<_>>(), ty));
+            }
+            values[3..].iter().fold(b.constant(ty, 0), |hash, &value| b.add(b.mul(hash, 3), value))
+        });
+        for (device, program) in lowered(&function) {
+            for operands in sample_indices(seed as usize).step_by(4).map(|index| samples::numbers(format, index)) {
+                let wanted = steps.iter().try_fold(operands.to_vec(), |mut values, (op, args)| {
+                    values.push(fold(*op, &args.iter().map(|&arg| values[arg]).collect::<Vec<_>>(), ty, ty)?);
+                    Some(values)
+                });
+                let Some(values) = wanted else { continue };
+                let hash = values[3..].iter().fold(0u64, |hash, &value| hash.wrapping_mul(3).wrapping_add(value));
+                assert_eq!(program.run(&operands), [hash & ty.mask()], "{steps:?} of {operands:#x?} on {device:?}");
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 
 const NVIDIA: Features = Features::FP16
     .union(Features::FP64)
+    .union(Features::FMA16)
     .union(Features::FMA32)
     .union(Features::DENORMALS32)
     .union(Features::FLUSH32)
@@ -25,7 +26,7 @@ const NVIDIA: Features = Features::FP16
 
 fn devices() -> Vec<Device> {
     use Features as F;
-    let processor = F::FP64 | F::FMA32 | F::FLUSH32 | F::EXACT_DIVIDE32 | F::EXACT_DIVIDE64;
+    let processor = F::FP16 | F::FP64 | F::FMA32 | F::FLUSH32 | F::EXACT_DIVIDE32 | F::EXACT_DIVIDE64;
     let choices = [
         (NVIDIA, false),
         (NVIDIA, true),
