@@ -11,12 +11,13 @@ use libtest_mimic::Trial;
 use crate::lab::{LIMIT, Lab, build, tools, validate};
 use crate::trial;
 
-const FORMATS: [(&str, &[&str]); 6] = [
+const FORMATS: [(&str, &[&str]); 7] = [
     ("ptx", &["-ptx"]),
     ("fatbin", &["-fatbin"]),
     ("cubin_with_line_info", &["-cubin", "-arch=sm_80", "-lineinfo"]),
     ("object", &["-c"]),
     ("executable", &[]),
+    ("default_flags", &["-arch=sm_75"]),
     ("shared_library", &["-shared", "-Xcompiler=-fPIC"]),
 ];
 

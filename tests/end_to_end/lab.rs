@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use cuvee_tests::cuvee::Cuvee;
 use cuvee_tests::nvcc::Nvcc;
 use cuvee_tests::process::{Finished, Run};
@@ -16,6 +16,8 @@ use tempfile::TempDir;
 
 /// Only a hang takes this long, even on a busy machine.
 pub const LIMIT: Duration = Duration::from_secs(240);
+/// How the validation layer begins each of its reports.
+const LAYER_MESSAGE: &str = "Validation ";
 pub const SUBGROUP_SIZES: [u32; 2] = [8, 16];
 
 pub struct Tools {
@@ -46,7 +48,7 @@ impl Lab {
     pub fn new(subgroup_size: u32) -> Result<Self> {
         let mut lab = Self { folder: tempfile::tempdir()?, environment: rigs::lavapipe(subgroup_size)? };
         fs::create_dir(lab.dump())?;
-        lab.environment.extend(rigs::validation(&lab.validation_log()));
+        lab.environment.extend(rigs::validation());
         lab.environment.extend([("CUVEE_CACHE_DIR", lab.cache().into()), ("CUVEE_DUMP", lab.dump().into())]);
         Ok(lab)
     }
@@ -59,10 +61,6 @@ impl Lab {
         self.folder.path().join("dump")
     }
 
-    fn validation_log(&self) -> PathBuf {
-        self.folder.path().join("validation.log")
-    }
-
     /// `cuvee run -- EXECUTABLE`
     pub fn command(&self, executable: &Path) -> Result<Command> {
         let mut command = tools()?.cuvee.run(executable);
@@ -70,23 +68,14 @@ impl Lab {
         Ok(command)
     }
 
-    /// Runs a command that must succeed, with all the checks of [`Lab::check`].
+    /// Runs a command that must succeed, leave the validation layer silent, and compile only valid SPIR-V.
     pub fn run(&self, command: &mut Command) -> Result<Finished> {
         let run = command.finish_within(LIMIT)?;
-        // The layer often explains a crash.
-        let checked = self.check();
-        let run = run.succeeded().map_err(|error| match &checked {
-            Ok(()) => error,
-            Err(finding) => anyhow!("{error:#}\n{finding:#}"),
-        })?;
-        checked.map(|()| run)
-    }
-
-    /// Fails if the validation layer has spoken, or a compiled module is not valid SPIR-V.
-    pub fn check(&self) -> Result<()> {
-        let log = fs::read_to_string(self.validation_log()).context("the validation layer was not loaded")?;
-        ensure!(log.is_empty(), "the validation layer says:\n{}", log.chars().take(3000).collect::<String>());
-        validate(&self.dump())
+        if let Some(start) = run.stdout.find(LAYER_MESSAGE) {
+            bail!("{}", run.stdout[start..].chars().take(3000).collect::<String>());
+        }
+        validate(&self.dump())?;
+        run.succeeded()
     }
 }
 

@@ -4,11 +4,10 @@ use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use cuvee_tests::nvcc::Nvcc;
-use cuvee_tests::process::Run;
 use cuvee_tests::programs::Program;
 use libtest_mimic::Trial;
 
-use crate::lab::{LIMIT, Lab, SUBGROUP_SIZES, build, tools};
+use crate::lab::{Lab, SUBGROUP_SIZES, build, tools};
 use crate::trial;
 
 const DEMO: &str = "programs/demo.cu";
@@ -37,6 +36,20 @@ const NVCC_12: &[Build] = &[
     ("oldest_ptx", "accept/core_control_flow.cu", &["-arch=sm_52"]),
 ];
 
+const FLOATS: &[&str] = &["exact_", "float_"];
+
+/// Settings that make lavapipe behave like other devices, and the programs that each affects.
+const SETTINGS: &[(&str, &str, &[&str])] = &[
+    ("CUVEE_ADDRESS_BIAS", "1", &["core_", "lang_", "api_host_memory", "api_managed"]),
+    ("CUVEE_SLICE_MS", "1", &["core_geometry", "core_streams", "api_graphs", "warp_cub_scan"]),
+    ("CUVEE_DISABLE", "fp64", FLOATS),
+    ("CUVEE_DISABLE", "fp16,fma32", FLOATS),
+    ("CUVEE_DISABLE", "flush32,exact_divide32,exact_divide64", FLOATS),
+    ("CUVEE_DISABLE", "accurate_roots,accurate_sin_cos,saturating_to_int", FLOATS),
+    ("CUVEE_DISABLE", "dot_product,shared_views", &["core_integer", "core_shared", "core_access", "core_pointers"]),
+    ("CUVEE_DISABLE", "fp64,shared_atomics64,global_atomic_add_f32,shared_atomic_add_f32", &["core_atomics"]),
+];
+
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
     // All at one size first, so that two threads do not wait for the same nvcc.
@@ -55,12 +68,17 @@ pub fn trials() -> Result<Vec<Trial>> {
         let program = Program::read(path)?.with_flags(flags);
         trials.push(trial(format!("nvcc_12::{name}"), move || passes(&Nvcc::version_12()?, &program, 8)));
     }
-    for name in ["core_pointers", "core_memcpy", "core_symbols", "core_atomics"] {
-        let mut program = Program::read(format!("accept/{name}.cu"))?;
-        program.environment.push(("CUVEE_ADDRESS_BIAS".into(), "1".into()));
-        trials.push(trial(format!("address_bias::{name}"), move || passes(&tools()?.nvcc, &program, 8)));
+    for &(variable, value, prefixes) in SETTINGS {
+        for mut program in Program::required()? {
+            if prefixes.iter().any(|prefix| program.name.starts_with(prefix)) {
+                program.environment.push((variable.into(), value.into()));
+                let name = format!("setting::{variable}={value}::{}", program.name);
+                trials.push(trial(name, move || passes(&tools()?.nvcc, &program, 8)));
+            }
+        }
     }
     trials.extend([
+        trial("process::the_validation_layer_is_heard", the_validation_layer_is_heard),
         trial("process::a_grandchild_gets_the_driver", a_grandchild_gets_the_driver),
         trial("cache::concurrent_processes_share_it", concurrent_processes_share_the_cache),
         trial("cache::it_is_shown_and_cleared", the_cache_is_shown_and_cleared),
@@ -75,6 +93,14 @@ fn passes(nvcc: &Nvcc, program: &Program, subgroup_size: u32) -> Result<()> {
     program.judge(run).map(drop)
 }
 
+/// Its silence in the other tests means something only if it is loaded, with its synchronisation checks.
+fn the_validation_layer_is_heard() -> Result<()> {
+    let lab = Lab::new(8)?;
+    let run = lab.run(lab.command(&build(DEMO)?)?.env("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "info"));
+    ensure!(run.as_ref().is_err_and(|report| report.to_string().contains("SYNCHRONIZATION_VALIDATION")), "{run:?}");
+    Ok(())
+}
+
 fn a_grandchild_gets_the_driver() -> Result<()> {
     let lab = Lab::new(8)?;
     let script = r#"cd / && sh -c '"$0"; exit' "$0"; exit"#;
@@ -87,18 +113,11 @@ fn concurrent_processes_share_the_cache() -> Result<()> {
     let (lab, program) = (Lab::new(8)?, build("accept/core_shared.cu")?);
     // They also race to unpack the libraries.
     let home = tempfile::tempdir()?;
-    let run = || {
-        lab.command(&program)?
-            .env_remove("CUVEE_DUMP")
-            .env("XDG_CACHE_HOME", home.path())
-            .finish_within(LIMIT)?
-            .succeeded()
-    };
+    let run = || lab.run(lab.command(&program)?.env_remove("CUVEE_DUMP").env("XDG_CACHE_HOME", home.path()));
     thread::scope(|scope| {
         let runs: Vec<_> = (0..6).map(|_| scope.spawn(run)).collect();
         runs.into_iter().try_for_each(|run| run.join().expect("a run does not panic").map(drop))
     })?;
-    lab.check()?;
 
     let warm = lab.run(lab.command(&program)?.env_remove("CUVEE_DUMP").env("CUVEE_LOG", "info"))?;
     ensure!(warm.stderr.contains("from the cache") && !warm.stderr.contains("compiled"), warm.describe());

@@ -9,7 +9,7 @@ use cuvee_tests::cuvee::target_folder;
 use cuvee_tests::random::{Worker, check};
 use libtest_mimic::Trial;
 
-use crate::lab::{LIMIT, Lab, SUBGROUP_SIZES, tools};
+use crate::lab::{LIMIT, Lab, SUBGROUP_SIZES, tools, validate};
 use crate::trial;
 
 const KERNELS: u64 = 300;
@@ -36,5 +36,5 @@ fn agree(seeds: Range<u64>, subgroup_size: u32) -> Result<()> {
             bail!("{failure}\nThe shrunk kernel is {}", path.display());
         }
     }
-    lab.check()
+    validate(&lab.dump())
 }

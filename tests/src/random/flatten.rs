@@ -329,7 +329,9 @@ impl Flattener {
                 let divides = matches!(binary, Divide | Remainder);
                 let right = if divides { self.binary(Or, operand(right), 1).into() } else { operand(right) };
                 let (result, guard) = (self.binary(binary, register(left), right), self.guard(guard));
-                return self.guarded(guard, Operation::Binary(Add, register(to), register(to).into(), result.into()));
+                // NVIDIA's driver 580 miscompiles a guarded addition of a loop invariant, and must stay a reference.
+                let fold = if guard.is_some() { Xor } else { Add };
+                return self.guarded(guard, Operation::Binary(fold, register(to), register(to).into(), result.into()));
             }
             Simple::Point { pointer, space, guard } => {
                 let (offset, guard) = (self.own(space, 0), self.guard(guard));

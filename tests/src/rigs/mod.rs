@@ -71,15 +71,14 @@ pub fn lavapipe(subgroup_size: u32) -> Result<Environment> {
     Ok(environment)
 }
 
-/// Turns on the validation layer, with its synchronisation checks, writing to `log`.
-pub fn validation(log: &Path) -> Environment {
+/// Turns on the validation layer, with its synchronisation checks. It reports on standard output.
+pub fn validation() -> Environment {
     vec![
         ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation".into()),
         ("VK_KHRONOS_VALIDATION_VALIDATE_SYNC", "true".into()),
         ("VK_KHRONOS_VALIDATION_CHECK_SHADERS_CACHING", "false".into()),
         ("VK_KHRONOS_VALIDATION_REPORT_FLAGS", "error,warn".into()),
         ("VK_KHRONOS_VALIDATION_DEBUG_ACTION", "VK_DBG_LAYER_ACTION_LOG_MSG".into()),
-        ("VK_KHRONOS_VALIDATION_LOG_FILENAME", log.into()),
     ]
 }
 
@@ -104,7 +103,12 @@ fn vulkan() -> Result<PathBuf> {
     ];
     installed("vulkan", Source::CondaForge(&packages), |prefix| {
         // Only these go on search paths: the rest of the prefix would shadow the system's own files.
-        link_into(&prefix.join("loader"), "../lib", &["libvulkan.so.1", "libVkLayer_khronos_validation.so"])?;
+        // The layer needs a newer libstdc++ than a C++ program may bring, and is skipped in silence without it.
+        link_into(
+            &prefix.join("loader"),
+            "../lib",
+            &["libvulkan.so.1", "libVkLayer_khronos_validation.so", "libstdc++.so.6"],
+        )?;
         link_into(&prefix.join("tools"), "../bin", &["spirv-val", "spirv-dis", "spirv-as", "spirv-opt"])
     })
 }

@@ -4,20 +4,13 @@ use std::fmt;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use cuvee_ir::{Capabilities, Features};
+use cuvee_ir::Capabilities;
+use cuvee_ir::passes::float::MEASURED;
 use cuvee_runtime_hal::{self as hal, Adapter};
 use serde::Serialize;
 
 use crate::kernels::{Input, Refusal};
 use crate::targets::Target;
-
-/// No driver claims these; the self-test finds them.
-const PROBED: Features = Features::FMA32
-    .union(Features::DENORMALS32)
-    .union(Features::FLUSH32)
-    .union(Features::EXACT_DIVIDE32)
-    .union(Features::EXACT_DIVIDE64)
-    .union(Features::DENORMALS64);
 
 /// The statistics of the text form, in lower case, as RADV, ANV and NVIDIA's driver name them.
 const HEADLINES: [&str; 13] = [
@@ -87,7 +80,7 @@ fn choose(adapters: Vec<Box<dyn Adapter>>, target: Option<Target>) -> Result<(Bo
     let adapter = adapters.into_iter().min_by_key(|adapter| adapter.description().kind).context("no Vulkan device")?;
     let (offered, wanted) = (&adapter.description().capabilities, target.capabilities());
     // A driver may crash on code that its device lacks the features for.
-    let fits = offered.features.contains(wanted.features - PROBED)
+    let fits = offered.features.contains(wanted.features - MEASURED)
         && offered.dialect.contains(wanted.dialect)
         && offered.max_shared_bytes >= wanted.max_shared_bytes
         && (offered.subgroup_size, offered.address_bias) == (wanted.subgroup_size, wanted.address_bias);

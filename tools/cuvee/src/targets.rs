@@ -58,11 +58,16 @@ fn without(capabilities: Capabilities, missing: Features) -> Capabilities {
     Capabilities { features: capabilities.features - missing, ..capabilities }
 }
 
-/// What the real GPUs have in common. Shortcuts that only a self-test on the hardware can allow are left out.
+/// What the real GPUs have in common. For AMD and Intel, the features that only a self-test shows are assumed.
 fn gpu() -> Capabilities {
     Capabilities {
         features: Features::FP16
+            | Features::FMA16
             | Features::FMA32
+            | Features::MIN_MAX
+            | Features::SATURATING_TO_INT
+            | Features::ACCURATE_ROOTS
+            | Features::ACCURATE_EXP_LOG
             | Features::DENORMALS32
             | Features::FLUSH32
             | Features::DOT_PRODUCT
@@ -108,7 +113,7 @@ fn anv() -> Capabilities {
 fn lavapipe() -> Capabilities {
     Capabilities {
         features: Features::all()
-            - Features::FP16
+            - Features::FMA16
             - Features::DENORMALS32
             - Features::DENORMALS64
             - Features::MIN_MAX
