@@ -105,6 +105,11 @@ pub trait Device: Send + Sync {
 /// Memory that is released on drop, by when no unfinished command may use it.
 pub trait Block: Send + Sync {
     fn pointer(&self) -> u64;
+
+    /// Where the host can reach a block of [`Placement::Device`], if it can. Reads there may be uncached.
+    fn window(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// The unit of mappings, as on NVIDIA's GPUs.

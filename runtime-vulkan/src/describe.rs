@@ -66,6 +66,14 @@ pub fn device_heap(support: &Support) -> usize {
     support.memory.memory_heaps_as_slice().iter().enumerate().max_by_key(rank).map_or(0, |(index, _)| index)
 }
 
+/// Whether the first memory type that is local and mappable is in that heap.
+pub fn sees_device_memory(support: &Support) -> bool {
+    use vk::MemoryPropertyFlags as Flags;
+    let wanted = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT;
+    let first = support.memory.memory_types_as_slice().iter().find(|kind| kind.property_flags.contains(wanted));
+    first.is_some_and(|kind| kind.heap_index as usize == device_heap(support))
+}
+
 fn compute_units(support: &Support, kind: DeviceKind) -> (u32, u32) {
     let PropertyChain { amd_cores, nvidia_cores, .. } = &support.properties;
     match kind {

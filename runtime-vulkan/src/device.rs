@@ -8,7 +8,7 @@ use cuvee_runtime_hal::{self as hal, Batch, Description, DeviceKind, Placement, 
 use parking_lot::{Mutex, RwLock};
 
 use crate::buffers::Buffers;
-use crate::describe::device_heap;
+use crate::describe::{device_heap, sees_device_memory};
 use crate::encode::Recording;
 use crate::mapping::Physical;
 use crate::memory::Block;
@@ -37,7 +37,10 @@ pub struct Shared {
     pub timestamps: Timestamps,
     pub buffers: RwLock<Buffers>,
     pub bias: u64,
-    pub chooses_addresses: bool,
+    /// All of the device's memory can be mapped: it is integrated, or has a resized window on the bus.
+    pub sees_device_memory: bool,
+    /// Signalling a semaphore shows the host all writes, so the 1.5 µs of a barrier to the host can be saved.
+    pub signals_flush: bool,
     /// A software device reaches imported pages at their host address.
     pub uses_host_addresses: bool,
     pub maps_placed: bool,
@@ -113,7 +116,8 @@ impl Device {
             timestamps: Timestamps::new(support.core.limits.timestamp_period, timestamp_bits),
             buffers: RwLock::default(),
             bias: description.capabilities.address_bias,
-            chooses_addresses: support.chooses_addresses(),
+            sees_device_memory: sees_device_memory(&support),
+            signals_flush: support.driver() == vk::DriverId::NVIDIA_PROPRIETARY,
             uses_host_addresses: description.kind == DeviceKind::Software,
             maps_placed: placed.memory_map_placed & placed.memory_unmap_reserve != 0,
             support,

@@ -18,7 +18,7 @@ const GRANULE: u64 = 64 << 10;
 /// Devices use their large pages at this alignment.
 const ALIGNMENT: u64 = 2 << 20;
 /// How often the device may pick addresses that the host is using.
-const ATTEMPTS: usize = 256;
+const ATTEMPTS: usize = 64;
 /// No host mapping lies above this unless a program asks for it.
 const HOST_ADDRESS_END: u64 = 1 << 47;
 const HOST_PAGES: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
@@ -28,6 +28,15 @@ enum Source {
     Driver(Placement),
     /// The host's pages at this address.
     Import(u64),
+}
+
+impl Shared {
+    fn chooses(&self, source: Source) -> bool {
+        // RADV ignores the address of an import. NVIDIA's driver fails, and then fails every allocation of host memory.
+        let is_honoured =
+            matches!(source, Source::Driver(_)) || self.support.driver() == vk::DriverId::INTEL_OPEN_SOURCE_MESA;
+        is_honoured && self.support.chooses_addresses()
+    }
 }
 
 /// One allocation of the driver, with a buffer over all of it.
@@ -45,7 +54,7 @@ impl Piece {
     fn new(shared: &Arc<Shared>, source: Source, bytes: u64, wanted: Option<u64>) -> Result<Self> {
         let (device, (buffer, memory)) = (&shared.raw, Default::default());
         let mut piece = Self { shared: shared.clone(), buffer, memory, pointer: 0, bytes, is_mapped: false };
-        let wanted = wanted.filter(|_| shared.chooses_addresses).map(|pointer| pointer.wrapping_add(shared.bias));
+        let wanted = wanted.filter(|_| shared.chooses(source)).map(|pointer| pointer.wrapping_add(shared.bias));
 
         let mut buffer = shared.buffer_info(bytes);
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
@@ -131,6 +140,7 @@ pub fn memory_type(shared: &Shared, placement: Placement, allowed: u32) -> Resul
     use vk::MemoryPropertyFlags as Flags;
     let (mapped, none) = (Flags::HOST_VISIBLE | Flags::HOST_COHERENT, Flags::empty());
     let (required, preferred, avoided) = match placement {
+        Placement::Device if shared.sees_device_memory => (Flags::DEVICE_LOCAL, mapped, none),
         Placement::Device => (none, Flags::DEVICE_LOCAL, Flags::HOST_VISIBLE),
         Placement::Host => (mapped, Flags::HOST_CACHED, Flags::DEVICE_LOCAL),
         Placement::Upload => (mapped, Flags::DEVICE_LOCAL, none),
@@ -148,11 +158,16 @@ pub struct Block {
     /// Adjacent, and dropped before the host's ranges.
     pieces: Vec<Piece>,
     reservations: Vec<Reservation>,
+    window: Option<u64>,
 }
 
 impl hal::Block for Block {
     fn pointer(&self) -> u64 {
         self.pieces[0].pointer
+    }
+
+    fn window(&self) -> Option<u64> {
+        self.window
     }
 }
 
@@ -163,7 +178,13 @@ impl Block {
             return Self::of_host_pages(shared, placement, bytes);
         }
         if placement == Placement::Device {
-            return Self::settle(shared, Source::Driver(placement), bytes);
+            let mut block = Self::settle(shared, Source::Driver(placement), bytes)?;
+            if let ([piece], true) = (&block.pieces[..], shared.sees_device_memory) {
+                // SAFETY: the memory is host-visible and not yet mapped. Freeing it ends the mapping.
+                let mapped = unsafe { shared.raw.map_memory(piece.memory, 0, vk::WHOLE_SIZE, Default::default()) };
+                block.window = mapped.ok().map(|window| window as u64);
+            }
+            return Ok(block);
         }
         if shared.maps_placed {
             let mut block = Self::settle(shared, Source::Driver(placement), bytes)?;
@@ -180,7 +201,7 @@ impl Block {
     }
 
     pub fn import(shared: &Arc<Shared>, host: u64, bytes: u64) -> Result<Self> {
-        if (shared.chooses_addresses || shared.uses_host_addresses)
+        if (shared.chooses(Source::Import(host)) || shared.uses_host_addresses)
             && let Ok(block) = Self::import_at(shared, host, bytes, host)
         {
             return Ok(block);
@@ -189,7 +210,11 @@ impl Block {
     }
 
     pub fn import_at(shared: &Arc<Shared>, host: u64, bytes: u64, pointer: u64) -> Result<Self> {
-        Ok(Self { pieces: pieces_at(shared, Source::Import(host), bytes, pointer)?, reservations: Vec::new() })
+        Ok(Self {
+            pieces: pieces_at(shared, Source::Import(host), bytes, pointer)?,
+            reservations: Vec::new(),
+            window: None,
+        })
     }
 
     /// For a device whose addresses are the host's. With a bias, the block has two ranges there.
@@ -203,14 +228,14 @@ impl Block {
             address.back(None)?;
         }
         let pieces = pieces_at(shared, Source::Import(address.start()), bytes, pointer.start())?;
-        Ok(Self { pieces, reservations })
+        Ok(Self { pieces, window: Some(address.start()), reservations })
     }
 
     fn settle(shared: &Arc<Shared>, source: Source, bytes: u64) -> Result<Self> {
-        if shared.chooses_addresses {
+        if shared.chooses(source) {
             let reservation = Reservation::anywhere(bytes, ALIGNMENT)?;
             match pieces_at(shared, source, bytes, reservation.start()) {
-                Ok(pieces) => return Ok(Self { pieces, reservations: vec![reservation] }),
+                Ok(pieces) => return Ok(Self { pieces, reservations: vec![reservation], window: None }),
                 Err(error) => log::debug!("the driver picks the address instead: {error}"),
             }
         }
@@ -227,9 +252,13 @@ impl Block {
             let piece = Piece::new(shared, source, bytes, None)?;
             let reservation = Reservation::at(piece.pointer, bytes);
             if reservation.is_some() || (piece.pointer >= HOST_ADDRESS_END && matches!(source, Source::Import(_))) {
-                return Ok(Self { pieces: vec![piece], reservations: Vec::from_iter(reservation) });
+                return Ok(Self { pieces: vec![piece], reservations: Vec::from_iter(reservation), window: None });
             }
             rejected.push(piece);
+            // What is in the way may be the program's whole heap, so the steps past it grow.
+            let placement = if let Source::Driver(placement) = source { placement } else { Placement::Host };
+            let step = GRANULE << (rejected.len() / 2).min(12);
+            rejected.extend(Piece::new(shared, Source::Driver(placement), step, None));
         }
         Err(Error::Driver("every address that the device offered is in use on the host".into()))
     }

@@ -28,12 +28,15 @@ struct Submitter {
     pool: CommandPool,
     /// Oldest first, each with the ticket after which it can be used again.
     used: VecDeque<(Ticket, vk::CommandBuffer)>,
+    /// Begun while the device was starting the last batch, when the time cost nothing.
+    next: Option<vk::CommandBuffer>,
     submitted: Ticket,
 }
 
 impl Queue {
     pub fn new(shared: &Arc<Shared>, index: usize, family: u32, role: Role) -> Result<Self> {
-        let submitter = Submitter { pool: CommandPool::new(shared, family)?, used: VecDeque::new(), submitted: 0 };
+        let submitter =
+            Submitter { pool: CommandPool::new(shared, family)?, used: VecDeque::new(), next: None, submitted: 0 };
         Ok(Self {
             shared: shared.clone(),
             index,
@@ -42,6 +45,19 @@ impl Queue {
             finished: AtomicU64::new(0),
             submitter: Mutex::new(submitter),
         })
+    }
+
+    fn begin(&self, submitter: &mut Submitter) -> Result<vk::CommandBuffer> {
+        let finished = self.finished.load(Ordering::Acquire);
+        let commands = match submitter.used.pop_front_if(|(ticket, _)| *ticket <= finished) {
+            Some((_, commands)) => commands,
+            None => submitter.pool.allocate(vk::CommandBufferLevel::PRIMARY)?,
+        };
+        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        // SAFETY: the pool is borrowed exclusively, and the command buffer is new or has finished.
+        unsafe { self.shared.raw.begin_command_buffer(commands, &info) }
+            .context("vkBeginCommandBuffer")
+            .map(|()| commands)
     }
 }
 
@@ -52,11 +68,8 @@ impl hal::Queue for Queue {
 
     unsafe fn submit(&self, batch: &Batch) -> Result<Ticket> {
         let (device, mut submitter) = (&self.shared.raw, self.submitter.lock());
-        let (ticket, finished) = (submitter.submitted + 1, self.finished.load(Ordering::Acquire));
-        let commands = match submitter.used.pop_front_if(|(ticket, _)| *ticket <= finished) {
-            Some((_, commands)) => commands,
-            None => submitter.pool.allocate(vk::CommandBufferLevel::PRIMARY)?,
-        };
+        let ticket = submitter.submitted + 1;
+        let commands = submitter.next.take().map_or_else(|| self.begin(&mut submitter), Ok)?;
         submitter.used.push_back((ticket, commands));
 
         let point = |timeline, value| {
@@ -70,18 +83,19 @@ impl hal::Queue for Queue {
             .wait_semaphore_infos(&waits)
             .command_buffer_infos(&buffers)
             .signal_semaphore_infos(&signal);
-        let begin = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the caller's promise; the queue and the pool are locked, and the command buffer has finished.
+        // SAFETY: the caller's promise; the queue and the pool are locked.
         unsafe {
-            device.begin_command_buffer(commands, &begin).context("vkBeginCommandBuffer")?;
             encode(&self.shared, commands, batch, self.role)?;
-            barrier(device, commands, Scope::of(self.role), Scope::HOST);
+            if !self.shared.signals_flush {
+                barrier(device, commands, Scope::of(self.role), Scope::HOST);
+            }
             device.end_command_buffer(commands).context("vkEndCommandBuffer")?;
             device
                 .queue_submit2(*self.shared.queues[self.index].lock(), &[submission], vk::Fence::null())
                 .context("vkQueueSubmit2")?;
         }
         submitter.submitted = ticket;
+        submitter.next = self.begin(&mut submitter).ok();
         Ok(ticket)
     }
 

@@ -74,7 +74,7 @@ impl Job {
             let Some(size @ 1..) = bytes.checked_sub(start).map(|left| left.min(GRAIN)) else { return };
             // SAFETY: the job's owner keeps its promise until all is copied, and this part is no other thread's.
             unsafe { copy_part(&self.transfer, start, start + size) };
-            self.copied.fetch_add(size, Ordering::Release);
+            self.copied.fetch_add(size, Ordering::SeqCst);
         }
     }
 }

@@ -135,7 +135,7 @@ impl Cursor {
         let [bytes, rows, _] = transfer.extent;
         let is_shared = || {
             let own = |lane: &Lane| if ptr::eq(lane, self.lane) { self.ticket } else { 0 };
-            self.device.lanes.iter().any(|lane| lane.append(|_| {}) > lane.finished().max(own(lane)))
+            self.device.lanes.iter().any(|lane| lane.end() > lane.finished().max(own(lane)))
         };
         if rows == 1 && bytes >= OVERLAPPING_COPY && (bytes >= LONG_COPY || self.lane.copies_only() || is_shared()) {
             self.detour = self.device.copy_lane(to_host);

@@ -1,21 +1,27 @@
 //! Keeps threads out of a back end once the process is exiting.
 //!
-//! A back end's library tears itself down in its own exit handlers. Ours is registered later, so it runs first.
+//! A back end's library tears itself down in its own exit handlers. Ours are registered later, so they run first:
+//! one when a device is opened, and one after each pipeline, because compilers register theirs as they go. The second
+//! stops only other threads' compiles, since the program's own handlers may come after it and still use the device.
 
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 
-use super::Device;
+use super::{Device, DeviceKind};
 use crate::{Code, Error, Result};
 
-/// How long an exit waits for the device and for other threads.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long an exit waits for other threads to leave the back end, and then for the device.
+const THREAD_PATIENCE: Duration = Duration::from_secs(120);
+const DEVICE_PATIENCE: Duration = Duration::from_secs(2);
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 static INSIDE: RwLock<()> = RwLock::new(());
+static COMPILING: RwLock<()> = RwLock::new(());
+/// The thread that is running the exit handlers, or 0.
+static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
 static DEVICES: Mutex<Vec<&'static Device>> = Mutex::new(Vec::new());
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 
@@ -24,6 +30,33 @@ pub fn guarded<T, E: Into<Error>>(call: impl FnOnce() -> Result<T, E>) -> Result
     let _inside = INSIDE.read_recursive();
     Code::Deinitialized.unless(!is_exiting())?;
     call().map_err(Into::into)
+}
+
+/// Runs a back end's compiler, unless another thread is exiting.
+pub fn compiling<T>(compile: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (_compiling, exiting) = (COMPILING.read_recursive(), EXITING_THREAD.load(Ordering::SeqCst));
+    Code::Deinitialized.unless(exiting == 0 || exiting == this_thread())?;
+    let compiled = compile();
+    // SAFETY: the handler may run at any time, any number of times.
+    unsafe { libc::atexit(stop_compiling) };
+    compiled
+}
+
+/// Works even after the thread's destructors have run.
+fn this_thread() -> usize {
+    thread_local!(static PLACE: u8 = const { 0 });
+    PLACE.with(|place| std::ptr::from_ref(place).addr())
+}
+
+/// A forked child has the handlers, but none of the threads.
+fn is_forked() -> bool {
+    PROCESS.load(Ordering::Relaxed) != std::process::id()
+}
+
+extern "C" fn stop_compiling() {
+    if EXITING_THREAD.swap(this_thread(), Ordering::SeqCst) == 0 && !is_forked() {
+        drop(COMPILING.try_write_for(THREAD_PATIENCE));
+    }
 }
 
 pub fn is_exiting() -> bool {
@@ -65,14 +98,13 @@ pub fn watch(device: &'static Device) {
 }
 
 extern "C" fn close() {
-    // A forked child has the handler, but none of the threads.
-    if CLOSED.swap(true, Ordering::AcqRel) || PROCESS.load(Ordering::Relaxed) != std::process::id() {
+    if CLOSED.swap(true, Ordering::AcqRel) || is_forked() {
         return;
     }
-    let deadline = Instant::now() + PATIENCE;
-    drop(INSIDE.try_write_until(deadline));
+    drop(INSIDE.try_write_for(THREAD_PATIENCE));
     // A software device runs kernels in this process, in code that its own handlers free.
-    for lane in DEVICES.lock().iter().flat_map(|device| &device.lanes) {
-        lane.drain(deadline);
+    let (deadline, devices) = (Instant::now() + DEVICE_PATIENCE, DEVICES.lock());
+    for device in devices.iter().filter(|device| device.description().kind == DeviceKind::Software) {
+        device.lanes.iter().for_each(|lane| lane.drain(deadline));
     }
 }

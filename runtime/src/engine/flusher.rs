@@ -88,7 +88,8 @@ impl Watch {
             return Ok(());
         }
         let backlog = submitted.saturating_sub(lane.poll()?) as usize;
-        let is_due = now - self.opened >= DELAYS[backlog.min(2)] || (backlog == 0 && now - self.changed >= QUIET);
+        let is_due = now - self.opened >= DELAYS[backlog.min(2)]
+            || (backlog == 0 && (lane.has_pending_launch() || now - self.changed >= QUIET));
         if is_due || pending >= FULL { lane.flush_through(submitted + 1) } else { Ok(()) }
     }
 }

@@ -26,7 +26,7 @@ pub struct Heap {
 
 struct Block {
     bytes: u64,
-    _memory: Guarded<Box<dyn hal::Block>>,
+    memory: Guarded<Box<dyn hal::Block>>,
 }
 
 #[derive(Default)]
@@ -45,6 +45,8 @@ pub struct Lease {
     heap: &'static Heap,
     pub pointer: u64,
     pub bytes: u64,
+    /// Where the host can reach device memory, if it can.
+    pub window: Option<u64>,
 }
 
 impl Drop for Lease {
@@ -75,7 +77,9 @@ impl Heap {
             state.insert_gap(pointer + bytes, gap - bytes);
         }
         state.used += bytes;
-        Ok(Lease { heap: self, pointer, bytes })
+        let window =
+            state.block_of(pointer).and_then(|(start, block)| Some(block.memory.window()? + (pointer - start)));
+        Ok(Lease { heap: self, pointer, bytes, window })
     }
 
     pub fn could_hold(&self, bytes: u64) -> bool {
@@ -118,11 +122,15 @@ impl Heap {
 
 impl Block {
     fn new(bytes: u64, memory: Guarded<Box<dyn hal::Block>>) -> (u64, Self) {
-        (memory.pointer(), Self { bytes, _memory: memory })
+        (memory.pointer(), Self { bytes, memory })
     }
 }
 
 impl State {
+    fn block_of(&self, pointer: u64) -> Option<(&u64, &Block)> {
+        self.blocks.range(..=pointer).next_back()
+    }
+
     fn is_whole_block(&self, start: u64, bytes: u64) -> bool {
         self.blocks.get(&start).is_some_and(|block| block.bytes == bytes)
     }
@@ -130,7 +138,7 @@ impl State {
     /// A small lease stays out of a huge block, which it could keep from the driver for ever.
     fn best_gap(&self, bytes: u64) -> Option<u64> {
         let suits = |&&(_, start): &&(u64, u64)| {
-            let block = self.blocks.range(..=start).next_back().map_or(0, |(_, block)| block.bytes);
+            let block = self.block_of(start).map_or(0, |(_, block)| block.bytes);
             block <= LARGEST_SHARED_BLOCK || bytes >= block / 8
         };
         self.gaps_by_size.range((bytes, 0)..).find(suits).map(|&(_, start)| start)

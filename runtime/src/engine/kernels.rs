@@ -44,12 +44,15 @@ pub enum Source {
     Word(u32),
 }
 
-/// Whether a kernel beats the queue's own command for one row.
-pub fn is_faster(device: &Device, bytes: u64, alignment: u64) -> bool {
+/// Whether a kernel beats the queue's own command for one row. Within device memory, it has four times the
+/// bandwidth of a copy engine.
+pub fn is_faster(device: &Device, bytes: u64, alignment: u64, is_local_copy: impl FnOnce() -> bool) -> bool {
     let seen = &device.kernels.small_transfers;
-    device.description().limits.separate_copy_engine
-        && bytes <= if alignment >= 4 { SMALL_BYTES } else { SMALL_BYTES / 64 }
-        && (seen.load(Ordering::Relaxed) >= SMALL_TRANSFERS || seen.fetch_add(1, Ordering::Relaxed) >= SMALL_TRANSFERS)
+    match bytes {
+        _ if !device.description().limits.separate_copy_engine => false,
+        _ if bytes > if alignment >= 4 { SMALL_BYTES } else { SMALL_BYTES / 64 } => alignment >= 4 && is_local_copy(),
+        _ => seen.load(Ordering::Relaxed) >= SMALL_TRANSFERS || seen.fetch_add(1, Ordering::Relaxed) >= SMALL_TRANSFERS,
+    }
 }
 
 pub fn append(
@@ -89,7 +92,7 @@ pub fn append(
             access: &access,
             cooperative: false,
         };
-        Dispatcher::new(sink, &launch)?.holding(data).finish(sink)?;
+        Dispatcher::new(sink, &launch)?.transferring(data).finish(sink)?;
     }
     Ok(())
 }

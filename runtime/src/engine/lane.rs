@@ -3,9 +3,11 @@
 use std::collections::VecDeque;
 use std::hint::spin_loop;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::thread;
 use std::time::{Duration, Instant};
 
+use crossbeam_utils::CachePadded;
 use cuvee_runtime_hal::{self as hal, Ticket};
 use parking_lot::Mutex;
 
@@ -15,6 +17,8 @@ use crate::{Code, Error, Result};
 
 /// A sleep in the driver costs tens of microseconds, which is little only beside a wait this long.
 const SPIN: Duration = Duration::from_millis(20);
+/// After this, a spinning thread lets others have its core.
+const TIGHT_SPIN: Duration = Duration::from_micros(50);
 /// Sleeps end this often to look for a lost device or an exit.
 const NAP: Duration = Duration::from_millis(100);
 const SPARE_SEQUENCES: usize = 16;
@@ -23,14 +27,14 @@ pub struct Lane {
     queue: &'static dyn hal::Queue,
     pub index: usize,
     spins: bool,
-    open: Mutex<Open>,
+    open: CachePadded<Mutex<Open>>,
     /// Held from closing a batch until it is submitted, so that others can fill the next one meanwhile.
-    submitting: Mutex<()>,
-    flight: Mutex<Flight>,
-    /// The length of the open batch.
-    pending: AtomicUsize,
-    submitted: AtomicU64,
-    finished: AtomicU64,
+    submitting: CachePadded<Mutex<()>>,
+    flight: CachePadded<Mutex<Flight>>,
+    /// The open batch's length and `has_launch`. Other threads poll these, so each has a cache line to itself.
+    pending: CachePadded<(AtomicUsize, AtomicBool)>,
+    submitted: CachePadded<AtomicU64>,
+    finished: CachePadded<AtomicU64>,
     failure: OnceLock<Error>,
 }
 
@@ -51,12 +55,12 @@ impl Lane {
             queue,
             index,
             spins,
-            open: Mutex::new(Open { sequence: Sequence::default(), ticket: 1 }),
-            submitting: Mutex::default(),
-            flight: Mutex::default(),
-            pending: 0.into(),
-            submitted: 0.into(),
-            finished: 0.into(),
+            open: Mutex::new(Open { sequence: Sequence::default(), ticket: 1 }).into(),
+            submitting: CachePadded::default(),
+            flight: CachePadded::default(),
+            pending: CachePadded::default(),
+            submitted: CachePadded::default(),
+            finished: CachePadded::default(),
             failure: OnceLock::new(),
         }
     }
@@ -70,12 +74,23 @@ impl Lane {
         let mut open = self.open.lock();
         write(&mut open.sequence);
         let length = open.sequence.len();
-        self.pending.store(length, Ordering::SeqCst);
+        self.pending.1.store(open.sequence.has_launch, Ordering::Relaxed);
+        self.pending.0.store(length, Ordering::SeqCst);
         open.ticket - Ticket::from(length == 0)
     }
 
+    /// The ticket that covers all work so far.
+    pub fn end(&self) -> Ticket {
+        let open = self.open.lock();
+        open.ticket - Ticket::from(open.sequence.len() == 0)
+    }
+
     pub fn pending(&self) -> usize {
-        self.pending.load(Ordering::SeqCst)
+        self.pending.0.load(Ordering::SeqCst)
+    }
+
+    pub fn has_pending_launch(&self) -> bool {
+        self.pending.1.load(Ordering::Relaxed)
     }
 
     pub fn has_open_commands(&self) -> bool {
@@ -123,7 +138,7 @@ impl Lane {
             // A submission is shorter than a sleep on the lock.
             match if self.spins { self.submitting.try_lock() } else { Some(self.submitting.lock()) } {
                 Some(guard) if self.submitted() < ticket => break guard,
-                _ => spin_loop(),
+                _ => thread::yield_now(),
             }
         };
         let Some((ticket, mut sequence)) = self.close() else { return self.check() };
@@ -141,7 +156,7 @@ impl Lane {
         let mut open = self.open.lock();
         next.epoch = open.sequence.epoch;
         open.ticket += 1;
-        self.pending.store(0, Ordering::SeqCst);
+        self.pending.0.store(0, Ordering::SeqCst);
         Some((open.ticket - 1, std::mem::replace(&mut open.sequence, next)))
     }
 
@@ -175,10 +190,10 @@ impl Lane {
         self.flush_through(ticket)?;
         let mut start = None;
         while !self.is_finished(ticket)? {
-            if self.spins && start.get_or_insert_with(Instant::now).elapsed() < SPIN {
-                (0..4).for_each(|_| spin_loop());
-            } else {
-                self.call(|| self.queue.wait(ticket, NAP))?;
+            match self.spins.then(|| start.get_or_insert_with(Instant::now).elapsed()) {
+                Some(waited) if waited < TIGHT_SPIN => spin_loop(),
+                Some(waited) if waited < SPIN => thread::yield_now(),
+                _ => _ = self.call(|| self.queue.wait(ticket, NAP))?,
             }
         }
         // Work that finished before an exit began is still a success.
@@ -187,7 +202,7 @@ impl Lane {
 
     /// Waits for all work so far.
     pub fn synchronize(&self) -> Result<()> {
-        self.wait(self.append(|_| {}))
+        self.wait(self.end())
     }
 
     /// Waits, and makes sure that nothing is held for finished work.

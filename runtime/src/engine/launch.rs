@@ -6,7 +6,7 @@ use cuvee_ir::{Implicit, Interface};
 use cuvee_runtime_hal::{self as hal, Command};
 use smallvec::SmallVec;
 
-use super::exit::{Guarded, guarded};
+use super::exit::{Guarded, compiling, guarded};
 use super::heap::Lease;
 use super::sequence::{Order, Sink};
 use super::slices::{Slice, Slices};
@@ -49,7 +49,7 @@ impl Device {
     pub fn pipeline(&self, code: &[u8], interface: &Interface, driver_cache: &[u8]) -> Result<Pipeline> {
         Code::LaunchOutOfResources.unless(interface.workgroup_size <= self.description().limits.max_workgroup_size)?;
         Ok(Pipeline(Arc::new(Compiled {
-            raw: Guarded::make(|| self.hal.pipeline(code, interface, driver_cache))?,
+            raw: compiling(|| Guarded::make(|| self.hal.pipeline(code, interface, driver_cache)))?,
             interface: interface.clone(),
             has_counter: interface.implicit.iter().any(|(implicit, _)| *implicit == Implicit::LaunchCounter),
             pace: Pace::default(),
@@ -137,6 +137,7 @@ pub struct Dispatcher<'a> {
     scratch: Option<Arc<Lease>>,
     counter: Option<Arc<Lease>>,
     data: Option<Arc<Lease>>,
+    is_transfer: bool,
 }
 
 impl<'a> Dispatcher<'a> {
@@ -153,12 +154,13 @@ impl<'a> Dispatcher<'a> {
                 .transpose()?,
             counter: launch.pipeline.0.has_counter.then(|| counter(sink)).transpose()?,
             data: None,
+            is_transfer: false,
         })
     }
 
-    /// Keeps `data` until the launch has run.
-    pub fn holding(self, data: Option<&Arc<Lease>>) -> Self {
-        Self { data: data.cloned(), ..self }
+    /// For a copy or a fill, which keeps `data` until it has run.
+    pub fn transferring(self, data: Option<&Arc<Lease>>) -> Self {
+        Self { data: data.cloned(), is_transfer: true, ..self }
     }
 
     pub fn finish(mut self, sink: &mut impl Sink) -> Result<()> {
@@ -190,6 +192,7 @@ impl<'a> Dispatcher<'a> {
                 sequence.load.add(&mut sequence.batch, device, pipeline, slice.volume());
             }
             let (arguments, groups) = (sequence.batch.store(&arguments), slice.size.map(|size| size as u32));
+            sequence.has_launch |= !self.is_transfer;
             sequence.push(Command::Dispatch { pipeline: pipeline.0.raw.clone(), groups, arguments });
             [&self.scratch, &self.counter, &self.data, &block]
                 .into_iter()

@@ -47,6 +47,7 @@ pub struct Allocation {
     /// Unique within the process.
     pub id: u64,
     pub tag: Tag,
+    pub(super) window: Option<u64>,
 }
 
 pub enum Backing {
@@ -122,9 +123,20 @@ impl Device {
     pub(super) fn publish(&'static self, kind: MemoryKind, bases: [u64; 2], bytes: u64, tag: Tag, backing: Backing) {
         static IDS: AtomicU64 = AtomicU64::new(1);
         let ([host_base, device_base], id) = (bases, IDS.fetch_add(1, Ordering::Relaxed));
+        let window = if let Backing::Lease(lease) = &backing { lease.window } else { None };
         let is_mapping = matches!(backing, Backing::Mapping(_));
-        let allocation =
-            Allocation { base: host_base, bytes, kind, device: self, host_base, device_base, is_mapping, id, tag };
+        let allocation = Allocation {
+            base: host_base,
+            bytes,
+            kind,
+            device: self,
+            host_base,
+            device_base,
+            is_mapping,
+            id,
+            tag,
+            window,
+        };
         if kind != MemoryKind::Device {
             self.watched.write().insert(device_base..device_base + bytes);
         }

@@ -55,7 +55,7 @@ impl From<hal::Error> for Error {
     fn from(error: hal::Error) -> Self {
         match error {
             hal::Error::OutOfMemory => Code::OutOfMemory.into(),
-            hal::Error::DeviceLost => Code::LaunchFailed.because(
+            hal::Error::DeviceLost => Code::IllegalAddress.because(
                 "the device was lost: a kernel made an illegal memory access, or one of its blocks ran for longer \
                  than the system's GPU watchdog allows",
             ),

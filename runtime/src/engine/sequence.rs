@@ -15,6 +15,8 @@ pub struct Sequence {
     pub batch: Batch,
     pub epoch: Epoch,
     pub load: Load,
+    /// It has one of the program's kernels, which is worth starting at once on an idle device.
+    pub has_launch: bool,
     held: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -53,6 +55,7 @@ impl Sequence {
     pub fn clear(&mut self) {
         self.batch.clear();
         self.held.clear();
+        self.has_launch = false;
         self.load.review();
     }
 }

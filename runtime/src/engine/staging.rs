@@ -4,22 +4,27 @@
 use std::collections::VecDeque;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{Ordering, fence};
 
 use super::heap::Lease;
 use super::mark::{Mark, may_wait};
 use super::slices::Slices;
 use super::transfer::{allocation_of, append_copy};
-use super::{Allocation, Device, MemoryKind, Stream, StreamGroup, Transfer, crew};
+use super::{Allocation, Device, DeviceKind, MemoryKind, Pitched, Stream, StreamGroup, Transfer, crew};
 use crate::{Code, Result};
 
 /// Pieces of one copy that are in flight at a time.
-const WINDOW: usize = 4;
+const IN_FLIGHT: usize = 4;
 const SMALLEST_PIECE: u64 = 512 << 10;
 const LARGEST_PIECE: u64 = 4 << 20;
 /// CUDA takes the bytes of an upload this small without waiting for the stream.
 const INLINE_BYTES: u64 = 64 << 10;
 /// With this much staged and not yet moved, an upload waits for its stream.
 const MAX_STAGED: u64 = 48 << 20;
+
+/// Up to these sizes, the host crosses the bus by itself sooner than a command would.
+const WINDOW_WRITE_BYTES: u64 = 32 << 10;
+const WINDOW_READ_BYTES: u64 = 64;
 
 /// Which of CUDA's two kinds of copy this is, and so when it may return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +86,7 @@ impl Stream {
         // SAFETY: the caller's promise, for each use of pageable memory.
         unsafe {
             if is_on_host(to) && is_on_host(from) && (is_synchronous || to.is_none()) {
-                return self.synchronize().map(|()| crew::copy(&seen_by(Allocation::on_host)));
+                return self.catch_up().map(|()| crew::copy(&seen_by(Allocation::on_host)));
             }
             if [to, from].iter().flatten().any(|found| !ptr::eq(found.device, self.device())) {
                 let must_wait = is_synchronous || to.is_none() || from.is_none();
@@ -92,6 +97,9 @@ impl Stream {
                     (*transfer, [from, to].map(|side| side.map_or(self.device(), |it| it.device)));
                 self.on_other_devices(move || bounce(&transfer, devices))?;
                 return if must_wait { self.synchronize() } else { Ok(()) };
+            }
+            if self.copy_through_window(transfer, to, from)? {
+                return Ok(());
             }
             let transfer = seen_by(Allocation::on_device);
             match (to, from) {
@@ -108,6 +116,43 @@ impl Stream {
                 _ => self.enqueue(|tail| tail.run(move |cursor| append_copy(cursor, &transfer, None))),
             }
         }
+    }
+
+    /// Lets the host itself copy between pageable and device memory, where that is possible and quicker.
+    ///
+    /// # Safety
+    /// As for [`Self::route`]. The allocations are this device's.
+    unsafe fn copy_through_window(
+        &self,
+        transfer: &Transfer,
+        to: Option<Allocation>,
+        from: Option<Allocation>,
+    ) -> Result<bool> {
+        let (largest_write, largest_read) = match self.device().description().kind {
+            DeviceKind::Discrete => (WINDOW_WRITE_BYTES, WINDOW_READ_BYTES),
+            DeviceKind::Integrated => (u64::MAX, WINDOW_READ_BYTES),
+            DeviceKind::Software => (u64::MAX, u64::MAX),
+        };
+        let through = |found: Allocation, place: Pitched, largest| {
+            let window = found.window.filter(|_| found.kind == MemoryKind::Device && transfer.bytes() <= largest)?;
+            Some(Pitched { pointer: window + (place.pointer - found.base), ..place })
+        };
+        let direct = match (to, from) {
+            (Some(found), None) => match through(found, transfer.to, largest_write) {
+                Some(to) if self.is_caught_up()? => Transfer { to, ..*transfer },
+                _ => return Ok(false),
+            },
+            (None, Some(found)) => match through(found, transfer.from, largest_read) {
+                Some(from) => self.catch_up().map(|()| Transfer { from, ..*transfer })?,
+                None => return Ok(false),
+            },
+            _ => return Ok(false),
+        };
+        // SAFETY: the caller's promise, and all work that the copy follows has finished.
+        unsafe { crew::copy(&direct) };
+        // Writes to a window wait in the core's own buffers until then.
+        fence(Ordering::SeqCst);
+        Ok(true)
     }
 
     /// Adds the device's half of one piece.
@@ -134,35 +179,37 @@ impl Stream {
         }
         // A program may count on a large synchronous copy to wait for what came before it.
         let earlier = (is_synchronous && transfer.bytes() > INLINE_BYTES).then(|| self.end()).transpose()?;
-        let mut window = VecDeque::<Mark>::new();
+        let mut in_flight = VecDeque::<Mark>::new();
         for piece in pieces(transfer) {
-            if window.len() == WINDOW {
-                window.pop_front().map(|oldest| oldest.wait()).transpose()?;
+            if in_flight.len() == IN_FLIGHT {
+                in_flight.pop_front().map(|oldest| oldest.wait()).transpose()?;
             }
             let (staged, [inward, outward]) = self.stage(&piece)?;
             // SAFETY: the caller's promise, and the lease is mapped and unused.
             unsafe { crew::copy(&inward) };
-            window.push_back(self.enqueue_piece(outward, staged)?);
+            in_flight.push_back(self.enqueue_piece(outward, staged)?);
             device.notice()?;
         }
         earlier.map(|mark| mark.wait()).transpose()?;
-        window.pop_back().filter(|_| is_synchronous).map_or(Ok(()), |last| self.publish(last))
+        in_flight.pop_back().filter(|_| is_synchronous).map_or(Ok(()), |last| self.publish(last))
     }
 
     /// # Safety
     /// The destination is the caller's to write.
     unsafe fn download(&self, transfer: &Transfer) -> Result<()> {
         may_wait()?;
-        let (mut pieces, mut window) = (pieces(transfer), VecDeque::new());
+        let (mut pieces, mut in_flight) = (pieces(transfer), VecDeque::new());
         loop {
-            for piece in pieces.by_ref().take(WINDOW - window.len()) {
+            for piece in pieces.by_ref().take(IN_FLIGHT - in_flight.len()) {
                 let (staged, [inward, outward]) = self.stage(&piece)?;
                 let arrived = self.enqueue_piece(inward, staged.clone())?;
                 // A batch of its own lets the piece be waited for alone.
                 arrived.flush()?;
-                window.push_back((arrived, outward, staged));
+                in_flight.push_back((arrived, outward, staged));
             }
-            let Some((arrived, outward, _staged)) = window.pop_front() else { return self.device().take_late_error() };
+            let Some((arrived, outward, _staged)) = in_flight.pop_front() else {
+                return self.device().take_late_error();
+            };
             arrived.wait()?;
             // SAFETY: the caller's promise, and the device has finished with the lease.
             unsafe { crew::copy(&outward) };

@@ -131,7 +131,6 @@ impl Stream {
 
     /// Adds work that the caller is about to flush or wait for.
     pub(super) fn enqueue_quietly<T>(&self, add: impl FnOnce(&mut Tail) -> Result<T>) -> Result<T> {
-        Code::Deinitialized.unless(!exit::is_exiting())?;
         let mut tail = self.joined()?;
         let added = add(&mut tail);
         match self.role {
@@ -147,7 +146,23 @@ impl Stream {
 
     /// The end of the stream's work. For the legacy stream, that includes the blocking streams' work.
     pub(super) fn end(&self) -> Result<Mark> {
-        Ok(if self.role == Role::Legacy { self.joined()?.mark() } else { self.timeline.lock().mark() })
+        Ok(if self.role == Role::Legacy && !exit::is_exiting() {
+            self.joined()?.mark()
+        } else {
+            self.timeline.lock().mark()
+        })
+    }
+
+    /// Waits for all that new work would follow, which for a blocking stream includes the legacy stream's work.
+    pub(super) fn catch_up(&self) -> Result<()> {
+        let start = self.joined()?.mark();
+        start.wait().and_then(|()| self.device().take_late_error())
+    }
+
+    /// Whether [`Self::catch_up`] would return at once. If not, the caller adds work.
+    pub(super) fn is_caught_up(&self) -> Result<bool> {
+        let start = self.joined()?.mark();
+        start.is_finished()
     }
 
     /// Makes a synchronous upload that has not finished look finished to every stream of the context.
@@ -163,6 +178,7 @@ impl Stream {
     /// Locks the stream, ordered after the work that its role makes it wait for.
     /// Only the legacy stream's lock is ever held while another stream's is taken.
     fn joined(&self) -> Result<Tail<'_>> {
+        Code::Deinitialized.unless(!exit::is_exiting())?;
         let group = &*self.group;
         let is_blocking = self.role == Role::Blocking;
         let work = if is_blocking { &group.legacy_work } else { &group.uploads }.load(Ordering::Acquire);

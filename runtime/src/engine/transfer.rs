@@ -11,7 +11,7 @@ use super::kernels::{self, Source};
 use super::sequence::{Order, Sink};
 use super::slices::Slice;
 use super::virtual_memory::mapped_end;
-use super::{Access, Allocation, Stream, lookup};
+use super::{Access, Allocation, MemoryKind, Stream, lookup};
 use crate::{Code, Result};
 
 /// One command moves at most this much, which takes the slowest bus about as long as a watchdog allows.
@@ -188,7 +188,9 @@ pub fn append_copy(sink: &mut impl Sink, transfer: &Transfer, data: Option<&Arc<
         let between = Arc::new(device.lease(&device.workspace, transfer.bytes())?);
         return transfer.via(between.pointer).iter().try_for_each(|half| append_copy(sink, half, Some(&between)));
     }
-    if extent[1] > 1 || kernels::is_faster(device, extent[0], alignment(extent, &[to, from])) {
+    let is_local =
+        || [to, from].iter().all(|place| lookup(place.pointer).is_some_and(|found| found.kind == MemoryKind::Device));
+    if extent[1] > 1 || kernels::is_faster(device, extent[0], alignment(extent, &[to, from]), is_local) {
         return kernels::append(sink, to, Source::Memory(from), extent, data);
     }
     for (offset, bytes) in commands(extent[0]) {
@@ -211,7 +213,7 @@ pub fn append_fill(sink: &mut impl Sink, fill: &Fill) -> Result<()> {
             .map(|cut| Fill::linear(cut[0], cut[1] - cut[0], fill.pattern))
             .try_for_each(|part| append_fill(sink, &part));
     }
-    if extent[1] > 1 || alignment < 4 || kernels::is_faster(sink.device(), extent[0], alignment) {
+    if extent[1] > 1 || alignment < 4 || kernels::is_faster(sink.device(), extent[0], alignment, || false) {
         return kernels::append(sink, to, Source::Word(word), extent, None);
     }
     for (offset, bytes) in commands(extent[0]) {

@@ -274,7 +274,7 @@ fn a_lost_device_ends_every_wait_with_an_error() {
     stream.record(&event).unwrap();
     rig.mock.0.lock().lost = true;
     for outcome in [event.synchronize(), stream.synchronize(), rig.group.synchronize(), reports.recv().unwrap()] {
-        assert_eq!(outcome.unwrap_err().code, Code::LaunchFailed);
+        assert_eq!(outcome.unwrap_err().code, Code::IllegalAddress);
     }
 }
 
