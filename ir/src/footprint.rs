@@ -47,7 +47,7 @@ impl LaunchValues<'_> {
     fn input(&self, input: Input) -> Interval {
         let known = match input {
             Input::Argument { offset, ty } => self.argument(offset, ty).map(|bits| ty.signed(bits)),
-            Input::BlockId(axis) => return Interval::new(0, i64::from(self.grid[axis as usize]) - 1),
+            Input::BlockId(axis) => return Interval::below(self.grid[axis as usize]),
             Input::Implicit(implicit) => match implicit.grid_axis() {
                 Some(axis) => Some(self.grid[axis].into()),
                 None => (self.implicit)(implicit).map(|bits| bits as i64),

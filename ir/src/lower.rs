@@ -15,7 +15,8 @@ pub fn lower(module: Module, variant: &Variant, capabilities: &Capabilities) -> 
     let mut kernel = into_kernel(module, variant, capabilities)?;
     simplify(&mut kernel)?;
     specialise::run(&mut kernel);
-    optimise(&mut kernel)?;
+    let merged = Variant { block: optimise(&mut kernel)?, ..variant.clone() };
+    let mut kernel = Kernel { variant: &merged, ..kernel };
     lower_threads(&mut kernel)?;
     let local_bytes = lower_operations(&mut kernel)?;
     structure::structure(&mut kernel.body)?;
@@ -69,41 +70,60 @@ fn simplify(kernel: &mut Kernel) -> Result<()> {
 }
 
 /// Uses what is known of the launch: the block's shape always, and more in a specialised variant.
-fn optimise(kernel: &mut Kernel) -> Result<()> {
+/// Returns the block to run, which is smaller if threads were merged.
+fn optimise(kernel: &mut Kernel) -> Result<[u32; 3]> {
     const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+    let (body, grid) = (&mut kernel.body, kernel.variant.assumptions.grid);
+    let mut extent = Extent { block: kernel.variant.block, grid: grid.unwrap_or(LARGEST_GRID) };
+    unroll_loops(body, extent);
+    hoist::invariants(body);
+    hoist::accumulators(body);
+    let trial = |body: &mut Function, extent| {
+        fold_ranges(body, extent);
+        merge_accesses(body, extent);
+    };
+    if let Some(smaller) = grid.and_then(|_| coarsen::merge_threads(body, extent, trial)) {
+        extent = smaller;
+        kernel.interface.merged_grid = Some(extent.grid);
+        kernel.interface.workgroup_size = extent.threads();
+        fold_ranges(body, extent);
+        hoist::invariants(body);
+    }
+    unroll::overlap_loads(body);
+    merge_accesses(body, extent);
+    narrow::to_words(body, extent);
+    geometry::lower_thread_ids(body, extent.block);
+    clean_up(body);
+    check("optimisation", body)?;
+    Ok(extent.block)
+}
+
+fn fold_ranges(body: &mut Function, extent: Extent) {
+    clean_up(body);
+    ranges::fold(body, extent);
+    clean_up(body);
+}
+
+fn unroll_loops(body: &mut Function, extent: Extent) {
     // Each round unrolls the loops that the last one left innermost.
-    const MAX_ROUNDS: usize = 4;
-    let mut extent =
-        Extent { threads: kernel.variant.threads(), grid: kernel.variant.assumptions.grid.unwrap_or(LARGEST_GRID) };
-    let body = &mut kernel.body;
-    for _ in 0..MAX_ROUNDS {
-        ranges::fold(body, extent);
-        clean_up(body);
+    const MAX_DEPTH: usize = 4;
+    fold_ranges(body, extent);
+    for _ in 0..MAX_DEPTH {
         if !unroll::completely(body, extent) {
             break;
         }
-        clean_up(body);
         slots::promote(body);
-        ssa::promote_variables(body);
+        fold_ranges(body, extent);
     }
-    if let Some(grid) =
-        kernel.variant.assumptions.grid.and_then(|grid| coarsen::merge_blocks(body, extent.threads, grid))
-    {
-        (extent.grid, kernel.interface.merged_grid) = (grid, Some(grid));
-        ranges::fold(body, extent);
-        clean_up(body);
-    }
-    hoist::invariants(body);
-    hoist::accumulators(body);
-    unroll::overlap_loads(body);
+}
+
+fn merge_accesses(body: &mut Function, extent: Extent) {
     offsets::separate(body, extent);
     // Dead code stays until loads are merged: the loads that start early have no uses before that.
     number_values(body);
     loads::merge(body);
     stores::merge(body);
-    narrow::to_words(body, extent);
     clean_up(body);
-    check("optimisation", body)
 }
 
 fn lower_threads(kernel: &mut Kernel) -> Result<()> {

@@ -20,7 +20,8 @@ impl Residue {
         Self { bits, remainder: number & ((1 << bits) - 1) }
     }
 
-    fn zeros(self) -> u32 {
+    /// How many of the lowest bits are known to be zero.
+    pub fn zeros(self) -> u32 {
         self.remainder.trailing_zeros().min(self.bits)
     }
 
@@ -78,6 +79,7 @@ impl Alignments {
             (Binary::And, _) => Residue::new(common.max(a.zeros()).max(b.zeros()), a.remainder & b.remainder),
             (Binary::Or, _) => Residue::new(common, a.remainder | b.remainder),
             (Binary::Xor, _) => Residue::new(common, a.remainder ^ b.remainder),
+            (Binary::RemU | Binary::RemS, _) => Residue::new(a.bits.min(b.zeros()), a.remainder),
             (Binary::Shl, Some(amount)) => Residue::new(a.bits + amount as u32, a.remainder << amount.min(16)),
             _ => Residue::UNKNOWN,
         }

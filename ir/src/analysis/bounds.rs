@@ -63,7 +63,7 @@ impl Formula<Interval> {
 pub struct Walk<'a, B, M> {
     function: &'a Function,
     nest: &'a Nest,
-    threads: u32,
+    block: [u32; 3],
     pub make: M,
     /// As narrowed by the branches above the current block.
     bounds: Table<Value, Option<B>>,
@@ -72,9 +72,9 @@ pub struct Walk<'a, B, M> {
 }
 
 impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
-    pub fn new(function: &'a Function, nest: &'a Nest, threads: u32, make: M) -> Self {
+    pub fn new(function: &'a Function, nest: &'a Nest, block: [u32; 3], make: M) -> Self {
         let (bounds, recomputed) = (function.values.side(None), FxHashMap::default());
-        Self { function, nest, threads, make, bounds, narrowed: Vec::new(), recomputed }
+        Self { function, nest, block, make, bounds, narrowed: Vec::new(), recomputed }
     }
 
     /// Calls `visit` on each instruction once its results have bounds. Afterwards, each value has the bound that holds
@@ -130,7 +130,8 @@ impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
 
     fn formula(&mut self, inst: &InstData, mut bound: impl FnMut(&mut Self, Value) -> B) -> Option<Formula<B>> {
         Some(match (inst.op, &inst.args[..]) {
-            (Op::Special(Special::FlatThreadId), _) => Formula::Fixed(Interval::new(0, i64::from(self.threads) - 1)),
+            (Op::Special(Special::FlatThreadId), _) => Formula::Fixed(Interval::below(self.block.iter().product())),
+            (Op::Special(Special::ThreadId(axis)), _) => Formula::Fixed(Interval::below(self.block[axis as usize])),
             (Op::Special(Special::BlockId(axis)), _) => Formula::Input(Input::BlockId(axis)),
             (Op::Special(Special::Implicit(implicit)), _) => Formula::Input(Input::Implicit(implicit)),
             (Op::Load(Access { space: Space::Param, .. }), &[address]) if inst.results.len() == 1 => {
@@ -229,9 +230,20 @@ impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
 /// The most that is known of a launch when its kernel is compiled.
 #[derive(Clone, Copy)]
 pub struct Extent {
-    pub threads: u32,
+    pub block: [u32; 3],
+
     /// No grid is larger.
     pub grid: [u32; 3],
+}
+
+impl Extent {
+    pub fn threads(self) -> u32 {
+        self.block.iter().product()
+    }
+
+    pub fn blocks(self) -> u64 {
+        self.grid.into_iter().map(u64::from).product()
+    }
 }
 
 /// What the optimiser knows of each value.
@@ -244,7 +256,7 @@ pub struct Ranges {
 impl Ranges {
     pub fn new(function: &Function, nest: &Nest, extent: Extent) -> Self {
         let input = |input| match input {
-            Input::BlockId(axis) => Interval::new(0, i64::from(extent.grid[axis as usize]) - 1),
+            Input::BlockId(axis) => Interval::below(extent.grid[axis as usize]),
             Input::Implicit(implicit) => match implicit.grid_axis() {
                 Some(axis) => Interval::new(1, extent.grid[axis].into()),
                 None => Interval::FULL,
@@ -252,7 +264,7 @@ impl Ranges {
             Input::Argument { .. } => Interval::FULL,
         };
         let mut operands = function.insts.side([Interval::FULL; 2]);
-        let mut walk = Walk::new(function, nest, extent.threads, |formula: Formula<Interval>| formula.evaluate(input));
+        let mut walk = Walk::new(function, nest, extent.block, |formula: Formula<Interval>| formula.evaluate(input));
         walk.run(|walk, inst| {
             if let (Some(&first), Some(&last)) = (function.insts[inst].args.first(), function.insts[inst].args.last()) {
                 operands[inst] = [walk.bound(first), walk.bound(last)];

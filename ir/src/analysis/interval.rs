@@ -42,6 +42,11 @@ impl Interval {
         Self::new(value, value)
     }
 
+    /// The indices of `count` things.
+    pub fn below(count: u32) -> Self {
+        Self::new(0, i64::from(count) - 1)
+    }
+
     pub fn of_bits(bits: u64, ty: Type) -> Self {
         Self::point(if ty == Type::Pred { bits as i64 } else { ty.signed(bits) })
     }

@@ -66,9 +66,26 @@ impl Builder<'_> {
             Shl | ShrU | ShrS if self.as_const(left) == Some(0) => Some(left),
             And | Or | MinU | MinS | MaxU | MaxS if left == right => Some(left),
             Sub | Xor if left == right => Some(self.constant(ty, 0)),
+            Sub if let Some(remainder) = self.remainder(left, right) => Some(remainder),
             Sub => match self.shape(left)? {
                 (Op::Binary(Add), a, b) if a == right => Some(b),
                 (Op::Binary(Add), a, b) if b == right => Some(a),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// `value - rounded` as a remainder, whose range is known, if `rounded` is `value` rounded to a multiple.
+    fn remainder(&self, value: Value, rounded: Value) -> Option<Value> {
+        use Binary::*;
+        match self.shape(rounded)? {
+            (Op::Binary(And), same, mask) if same == value => Some(self.and(value, !self.as_const(mask)?)),
+            (Op::Binary(scale), quotient, factor) => match (scale, self.shape(quotient)?) {
+                (_, (_, dividend, divisor)) if (dividend, divisor) != (value, factor) => None,
+                (Mul, (Op::Binary(DivU), ..)) => Some(self.rem_u(value, factor)),
+                (Mul, (Op::Binary(DivS), ..)) => Some(self.rem_s(value, factor)),
+                (Shl, (Op::Binary(ShrU | ShrS), ..)) => Some(self.and(value, (1u64 << self.as_const(factor)?) - 1)),
                 _ => None,
             },
             _ => None,

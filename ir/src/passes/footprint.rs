@@ -25,7 +25,7 @@ pub fn label_regions(kernel: &mut Kernel) -> Option<Footprint> {
     let mut labels: Vec<(Inst, usize)> = Vec::new();
     // For each region and base address, the offsets of the bytes accessed.
     let mut offsets: BTreeMap<(usize, u32), Interval> = BTreeMap::new();
-    Walk::new(function, &nest, kernel.variant.threads(), |formula| recorder.record(formula)).run(|walk, inst| {
+    Walk::new(function, &nest, kernel.variant.block, |formula| recorder.record(formula)).run(|walk, inst| {
         let data = &function.insts[inst];
         if data.op.access().is_none_or(|access| access.space != Space::Global) {
             return;

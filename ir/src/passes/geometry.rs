@@ -6,10 +6,17 @@ use crate::{Builder, Function, Implicit, Kernel, Op, Special, Value, replaced_by
 pub fn fix_block_shape(kernel: &mut Kernel, dynamic_shared_base: u32) {
     let block = kernel.variant.block;
     kernel.body.rewrite(|b, inst| match inst.op {
-        Op::Special(Special::ThreadId(axis)) => replaced_by(thread_id(b, block, axis as usize)),
+        Op::Special(Special::ThreadId(axis)) if block[axis as usize] == 1 => replaced_by(b.u32(0)),
         Op::Special(Special::BlockDim(axis)) => replaced_by(b.u32(block[axis as usize])),
         Op::Special(Special::DynamicSharedBase) => replaced_by(b.u32(dynamic_shared_base)),
         _ => None,
+    });
+}
+
+pub fn lower_thread_ids(function: &mut Function, block: [u32; 3]) {
+    function.rewrite(|b, inst| {
+        let Op::Special(Special::ThreadId(axis)) = inst.op else { return None };
+        replaced_by(thread_id(b, block, axis as usize))
     });
 }
 

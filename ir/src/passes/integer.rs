@@ -18,7 +18,8 @@ pub fn lower(kernel: &mut Kernel) {
 /// Most 64-bit divisions have small operands, and drivers do not look for that.
 fn divide(b: &Builder, op: Binary, dividend: Value, divisor: Value) -> Value {
     let full = || match op {
-        Binary::RemS => b.sub(dividend, b.mul(b.div_s(dividend, divisor), divisor)),
+        // Added, because the builder would turn a subtraction back into a remainder.
+        Binary::RemS => b.add(dividend, b.mul(b.div_s(dividend, divisor), b.neg(divisor))),
         _ => b.binary(op, dividend, divisor),
     };
     if b.ty(dividend) != Type::B64 || b.as_const(divisor).is_some_and(|bits| bits.is_power_of_two() || bits >> 32 != 0)

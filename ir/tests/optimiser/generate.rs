@@ -30,7 +30,7 @@ struct Generator<'a, 'f> {
     values: Vec<Value>,
     pointers: Vec<Value>,
     sum: Var,
-    /// Whether loops and other spaces are left out, as in the kernels whose blocks can be merged.
+    /// Whether only global memory is used. Threads are run one at a time, so merged ones must not share any other.
     plain: bool,
     slot: Value,
     result: Value,
@@ -47,10 +47,14 @@ pub fn random_kernel(rng: &mut Rng) -> Function {
     let mut values: Vec<Value> = (0..SCALARS).map(|index| b.argument(Type::B32, 8 * POINTERS + 4 * index)).collect();
     values.extend([stride, b.special(Special::ThreadId(Axis::X)), y, x]);
     let pointers = (0..POINTERS).map(|index| b.argument(Type::B64, 8 * index)).collect();
-    let (sum, plain, slot) = (b.variable(Type::B32), rng.u8(..4) == 0, b.new_slot(SHARED_BYTES, 16));
+    let (sum, plain, slot) = (b.variable(Type::B32), rng.bool(), b.new_slot(SHARED_BYTES, 16));
     b.set(sum, 0);
-    let result = b.add(b.argument(Type::B64, 0), b.shl(b.resize_s(x, Type::B64), 2));
+    let result = b.add(b.argument(Type::B64, 0), b.shl(b.resize_s(b.add(b.mul(y, stride), x), Type::B64), 2));
     let mut generator = Generator { b, rng, values, pointers, sum, plain, slot, result };
+    if !plain {
+        // A kernel that reads this keeps its threads apart.
+        generator.keep(b.special(Special::FlatThreadId));
+    }
     generator.statements(0);
     generator.finish();
     function
@@ -108,7 +112,7 @@ impl Generator<'_, '_> {
             match self.rng.u8(..10) {
                 0 if depth < 3 => b.if_then(self.condition(), || self.statements(depth + 1)),
                 1 if depth == 0 => b.if_then(self.condition(), || self.finish()),
-                2 | 3 if depth < 2 && !self.plain => self.counted_loop(depth),
+                2 | 3 if depth < 2 => self.counted_loop(depth),
                 4..7 => self.accesses(),
                 choice => {
                     let value = self.expression();

@@ -12,6 +12,7 @@ use cuvee_ir::{
 use fastrand::Rng;
 use generate::{PARAMETER_BYTES, random_kernel, random_launch};
 use machine::{Launch, Memory, Thread};
+use std::collections::BTreeMap;
 
 fn capabilities(rng: &mut Rng) -> Capabilities {
     Capabilities {
@@ -47,28 +48,46 @@ fn compare(
     context: &str,
 ) -> Vec<Memory> {
     let grid = lowered.interface.merged_grid.unwrap_or(launch.grid);
-    let thread = Thread { block: grid.map(|size| sample(rng, size)), flat: sample(rng, launch.block.iter().product()) };
-    let axis = (0..3).find(|&axis| grid[axis] != launch.grid[axis]).unwrap_or(0);
-    let merged = launch.grid[axis].div_ceil(grid[axis]);
-    let ids = (0..merged).map(|index| thread.block[axis] * merged + index).filter(|&id| id < launch.grid[axis]);
-    let run_original = |id| {
-        let mut thread = thread;
-        thread.block[axis] = id;
-        launch.run(original.functions.values().next().unwrap(), &[], thread, 0)
-    };
-    let originals: Vec<Memory> = ids.map(run_original).collect();
-    let races = |(index, memory): (usize, &Memory)| {
-        let mut others =
-            originals.iter().enumerate().filter(|&(other, _)| other != index).flat_map(|(_, other)| &other.touched);
-        others.any(|(address, _)| memory.written.contains_key(address))
-    };
-    if !originals.iter().enumerate().any(races) {
-        let expected: std::collections::BTreeMap<_, _> =
-            originals.iter().flat_map(|memory| memory.written.clone()).collect();
-        let actual = launch.run(&lowered.body, &lowered.interface.implicit, thread, bias).written;
-        assert!(actual == expected, "{thread:?} of {launch:x?}; {context}\n{original}\n{}", lowered.body);
+    let block = grid.map(|size| sample(rng, size));
+    let size = lowered.interface.workgroup_size;
+    let invocation = Thread { block, flat: sample(rng, size) };
+    let run_original = |thread| launch.run(original.functions.values().next().unwrap(), &[], thread, 0);
+    let actual = launch.run(&lowered.body, &lowered.interface.implicit, invocation, bias).written;
+    let mut outcomes = groupings(launch, grid, size, invocation)
+        .into_iter()
+        .map(|threads| threads.into_iter().map(run_original).collect::<Vec<_>>());
+    let found = outcomes.find(|originals| agrees(originals, &actual));
+    found.unwrap_or_else(|| panic!("{invocation:?} of {launch:x?}; {context}\n{original}\n{}", lowered.body))
+}
+
+/// The threads that an invocation may stand for. The interface does not say along which axis a block shrank.
+fn groupings(launch: &Launch, grid: [u32; 3], size: u32, invocation: Thread) -> Vec<Vec<Thread>> {
+    if let Some(axis) = (0..3).find(|&axis| grid[axis] != launch.grid[axis]) {
+        let count = launch.grid[axis].div_ceil(grid[axis]);
+        let ids = (0..count).map(|index| invocation.block[axis] * count + index).filter(|&id| id < launch.grid[axis]);
+        let in_block = |id| Thread {
+            block: std::array::from_fn(|i| if i == axis { id } else { invocation.block[i] }),
+            ..invocation
+        };
+        return vec![ids.map(in_block).collect()];
     }
-    originals
+    let count = launch.block.iter().product::<u32>() / size;
+    let along = |axis: usize| {
+        let stride: u32 = launch.block[..axis].iter().product();
+        let first = invocation.flat / stride * stride * count + invocation.flat % stride;
+        (0..count).map(|index| Thread { flat: first + index * stride, ..invocation }).collect()
+    };
+    (0..3).filter(|&axis| launch.block[axis].is_multiple_of(count)).map(along).collect()
+}
+
+/// Threads that race may write anything.
+fn agrees(originals: &[Memory], actual: &BTreeMap<u64, u8>) -> bool {
+    let races = |(index, memory): (usize, &Memory)| {
+        let others = originals.iter().enumerate().filter(|&(other, _)| other != index);
+        others.flat_map(|(_, other)| &other.touched).any(|(address, _)| memory.written.contains_key(address))
+    };
+    originals.iter().enumerate().any(races)
+        || *actual == originals.iter().flat_map(|memory| memory.written.clone()).collect()
 }
 
 #[test]
@@ -100,5 +119,8 @@ fn lowering_keeps_what_random_kernels_write() {
         isolated_any += u64::from(isolated != 0);
         merged += u64::from(special.interface.merged_grid.is_some());
     }
-    assert!(bounded > seeds / 4 && isolated_any > seeds / 8 && merged > 0, "{bounded} {isolated_any} {merged}");
+    assert!(
+        bounded > seeds / 4 && isolated_any > seeds / 8 && merged > seeds / 20,
+        "{bounded} {isolated_any} {merged}"
+    );
 }

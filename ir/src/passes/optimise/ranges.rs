@@ -1,18 +1,20 @@
 //! Simplifies integer operations whose operands are known to lie in a range.
 
-use crate::analysis::{Extent, Interval, Nest, Ranges};
-use crate::{Binary, Builder, Def, Effect, Function, InstData, Op, Type, Value, replaced_by};
+use crate::analysis::{Alignments, Extent, Interval, Nest, Ranges};
+use crate::{Binary, Builder, Compare, Def, Effect, Function, InstData, Op, Type, Value, replaced_by};
 
 pub fn fold(function: &mut Function, extent: Extent) {
-    // Specialisation leaves constants that the analysis should see as such, and dead branches that would blur it.
-    super::clean_up(function);
     let nest = Nest::with_preheaders(function);
     let ranges = Ranges::new(function, &nest, extent);
+    let alignments = Alignments::new(function, &nest.cfg);
     function.rewrite(|b, inst| {
         let result = inst.results.iter().next().filter(|_| inst.op.effect() == Effect::Pure)?;
         let ty = b.ty(result);
         if let Some(number) = ranges.of(result).as_point() {
             return replaced_by(b.constant(ty, number as u64));
+        }
+        if let Some(simpler) = without_low_addend(b, inst, &alignments) {
+            return replaced_by(simpler);
         }
         let (Op::Binary(op), Def::Result(id)) = (inst.op, b.function().values[result].def) else { return None };
         replaced_by(cheaper(b, op, inst, ranges.operands[id]).filter(|_| ty != Type::Pred)?)
@@ -39,6 +41,34 @@ fn cheaper(b: &Builder, op: Binary, inst: &InstData, [left, right]: [Interval; 2
             let [lesser, greater] =
                 if x.high <= y.low { [a, other] } else { (y.high <= x.low).then_some([other, a])? };
             Some(if matches!(op, MinU | MinS) { lesser } else { greater })
+        }
+        _ => None,
+    }
+}
+
+/// Takes out of an operation a constant addend that only fills low bits of an aligned value, where the operation's
+/// own constant is aligned too. Neighbouring threads and trips then share the operation.
+fn without_low_addend(b: &Builder, inst: &InstData, alignments: &Alignments) -> Option<Value> {
+    use Binary::*;
+    use Compare::*;
+    let &[left, right] = &inst.args[..] else { return None };
+    let (sum, constant) = b.as_const(right).map(|bits| (left, bits)).or_else(|| Some((right, b.as_const(left)?)))?;
+    let [base, addend] = b.operands_of(sum, Op::Binary(Add))?;
+    let low = b.as_const(addend).filter(|&bits| bits >> alignments.of(base).zeros() == 0)?;
+    let unit = (low + 1).next_power_of_two();
+    let is_multiple = |number: u64| number.is_multiple_of(unit);
+    match (inst.op, sum == left) {
+        (Op::Binary(op @ (ShrU | ShrS)), true) if constant >= unit.ilog2().into() => Some(b.binary(op, base, constant)),
+        (Op::Binary(And), true) => Some(b.add(b.and(base, constant), low & constant)),
+        (Op::Binary(DivU), true) if is_multiple(constant) => Some(b.div_u(base, constant)),
+        (Op::Binary(RemU), true) if is_multiple(constant) => Some(b.add(b.rem_u(base, constant), low)),
+        (Op::Compare(op @ (LtU | LtS)), true) if is_multiple(constant) => Some(b.compare(op, base, right)),
+        (Op::Compare(op @ (LeU | LeS)), true) if is_multiple(constant.wrapping_add(1)) => {
+            Some(b.compare(op, base, right))
+        }
+        (Op::Compare(op @ (LeU | LeS)), false) if is_multiple(constant) => Some(b.compare(op, left, base)),
+        (Op::Compare(op @ (LtU | LtS)), false) if is_multiple(constant.wrapping_add(1)) => {
+            Some(b.compare(op, left, base))
         }
         _ => None,
     }
