@@ -222,8 +222,15 @@ impl<'a> Survey<'a> {
                 None => blocks.iter().for_each(|&block| resumed[block] = true),
             }
         }
-        members(&self.grown(unbounded, &apart, |_| true)).for_each(|block| resumed[block] = true);
-        convoys.retain(|convoy| !resumed[convoy.blocks[0]]);
+        loop {
+            members(&self.grown(unbounded.clone(), &apart, |_| true)).for_each(|block| resumed[block] = true);
+            convoys.retain(|convoy| !resumed[convoy.blocks[0]]);
+            // Threads that leave by a copy of their way would be missing from any rounds on it.
+            let bypasses =
+                |convoy: &&Convoy| convoy.departures.iter().flat_map(|(.., way)| way).any(|&block| resumed[block]);
+            let Some(convoy) = convoys.iter().find(bypasses) else { break };
+            unbounded[convoy.blocks[0]] = true;
+        }
         (self.resumable(&resumed, |site| settles_warps || site.is_barrier(), polls), convoys)
     }
 
