@@ -16,10 +16,12 @@ macro_rules! entities {
         pub struct $name(u32);
 
         impl Entity for $name {
+            #[inline]
             fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 
+            #[inline]
             fn index(self) -> usize {
                 self.0 as usize
             }

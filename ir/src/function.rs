@@ -68,13 +68,21 @@ impl Results {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct InstData {
     pub op: Op,
     pub args: Values,
     pub results: Results,
     /// The line of the source text, or 0.
     pub line: u32,
+}
+
+/// Rewriting clones every instruction, and the derived clone copies operands one at a time.
+impl Clone for InstData {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { args: Values::from_slice(&self.args), ..*self }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,7 +93,7 @@ pub struct Edge {
 
 impl Edge {
     pub fn new(target: Block, args: &[Value]) -> Self {
-        Self { target, args: args.into() }
+        Self { target, args: Values::from_slice(args) }
     }
 }
 
@@ -242,7 +250,7 @@ impl Function {
     /// Makes an instruction that is in no block yet.
     pub fn add_inst(&mut self, op: Op, args: &[Value], results: &[Type], line: u32) -> Inst {
         let range = Results { first: self.values.len() as u32, count: results.len() as u32 };
-        let inst = self.insts.push(InstData { op, args: args.into(), results: range, line });
+        let inst = self.insts.push(InstData { op, args: Values::from_slice(args), results: range, line });
         for &ty in results {
             self.values.push(ValueData { ty, def: Def::Result(inst) });
         }
@@ -329,16 +337,21 @@ impl Function {
         resolve(&self.values, value)
     }
 
+    #[inline]
     pub fn resolve_inst(&mut self, inst: Inst) {
         self.insts[inst].args.iter_mut().for_each(|arg| *arg = resolve(&self.values, *arg));
     }
 
+    pub fn resolve_terminator(&mut self, block: Block) {
+        self.blocks[block].terminator.map_uses(|value| resolve(&self.values, value));
+    }
+
     pub fn resolve_aliases(&mut self) {
-        for block in self.blocks.values_mut() {
-            for &inst in &block.insts {
-                self.insts[inst].args.iter_mut().for_each(|arg| *arg = resolve(&self.values, *arg));
+        for block in self.blocks.keys() {
+            for position in 0..self.blocks[block].insts.len() {
+                self.resolve_inst(self.blocks[block].insts[position]);
             }
-            block.terminator.map_uses(|value| resolve(&self.values, value));
+            self.resolve_terminator(block);
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::analysis::Extent;
 use crate::passes::memory::{addresses, arguments, atomics, placement, slots, spaces, words};
 use crate::passes::optimise::{
-    clean_up, coarsen, hoist, loads, narrow, number_values, offsets, ranges, stores, unroll,
+    clean_up, coarsen, hoist, loads, narrow, number_values, offsets, ranges, remove_dead_code, stores, unroll,
 };
 use crate::passes::{calls, float, geometry, integer, reducible, services, simt, specialise, ssa, structure};
 use crate::{Capabilities, Error, Features, Function, Interface, Kernel, Lowered, Module, Result, Space, Variant};
@@ -79,13 +79,16 @@ fn optimise(kernel: &mut Kernel) -> Result<[u32; 3]> {
     hoist::invariants(body);
     hoist::accumulators(body);
     let trial = |body: &mut Function, extent| {
+        clean_up(body);
         fold_ranges(body, extent);
         merge_accesses(body, extent);
+        clean_up(body);
     };
     if let Some(smaller) = grid.and_then(|_| coarsen::merge_threads(body, extent, trial)) {
         extent = smaller;
         kernel.interface.merged_grid = Some(extent.grid);
         kernel.interface.workgroup_size = extent.threads();
+        clean_up(body);
         fold_ranges(body, extent);
         hoist::invariants(body);
     }
@@ -99,7 +102,6 @@ fn optimise(kernel: &mut Kernel) -> Result<[u32; 3]> {
 }
 
 fn fold_ranges(body: &mut Function, extent: Extent) {
-    clean_up(body);
     ranges::fold(body, extent);
     clean_up(body);
 }
@@ -113,6 +115,7 @@ fn unroll_loops(body: &mut Function, extent: Extent) {
             break;
         }
         slots::promote(body);
+        clean_up(body);
         fold_ranges(body, extent);
     }
 }
@@ -123,7 +126,7 @@ fn merge_accesses(body: &mut Function, extent: Extent) {
     number_values(body);
     loads::merge(body);
     stores::merge(body);
-    clean_up(body);
+    remove_dead_code(body);
 }
 
 fn lower_threads(kernel: &mut Kernel) -> Result<()> {
@@ -146,6 +149,9 @@ fn lower_operations(kernel: &mut Kernel) -> Result<u32> {
         space => space != Space::Global,
     });
     addresses::add_bias(&mut kernel.body, kernel.capabilities.address_bias);
+    if !kernel.capabilities.has(Features::SUBGROUP_PROGRESS) {
+        addresses::hide_uniformity(&mut kernel.body);
+    }
     addresses::extract_offsets(&mut kernel.body);
     clean_up(&mut kernel.body);
     check("lowering", &kernel.body)?;

@@ -145,6 +145,7 @@ impl<'f> Builder<'f> {
     }
 
     /// Appends an instruction that already exists, and is in no other block.
+    #[inline]
     pub fn keep(&self, inst: Inst) {
         let mut function = self.function_mut();
         function.blocks[self.block.get()].insts.push(inst);
@@ -166,15 +167,12 @@ impl Function {
     /// [`Self::rewrite`] for passes that can refuse. An error gets the instruction's line, and spoils the function.
     pub fn try_rewrite(&mut self, mut lower: impl FnMut(&Builder, &InstData) -> Result<Option<Values>>) -> Result<()> {
         let order = block_order(self);
-        let b = Builder::new(self);
+        let (b, mut old) = (Builder::new(self), Vec::new());
         for block in order {
-            let (insts, mut terminator) = {
-                let data = &mut b.function_mut().blocks[block];
-                let capacity = data.insts.len();
-                (std::mem::replace(&mut data.insts, Vec::with_capacity(capacity)), std::mem::take(&mut data.terminator))
-            };
+            old.append(&mut b.function_mut().blocks[block].insts);
+            let terminator = std::mem::take(&mut b.function_mut().blocks[block].terminator);
             b.switch_to(block);
-            for inst in insts {
+            for inst in old.drain(..) {
                 b.function_mut().resolve_inst(inst);
                 let data = b.function().insts[inst].clone();
                 b.set_line(data.line);
@@ -186,8 +184,8 @@ impl Function {
                     }
                 }
             }
-            terminator.map_uses(|value| b.function().resolve(value));
             b.terminate(terminator);
+            b.function_mut().resolve_terminator(b.current_block());
         }
         Ok(())
     }

@@ -22,6 +22,7 @@ pub fn run(kernel: &mut Kernel) {
     }
     if *assumptions != Assumptions::default() {
         substitute(&mut kernel.body, assumptions);
+        super::optimise::clean_up(&mut kernel.body);
     }
 }
 
