@@ -90,7 +90,9 @@ pub mod heap {
     pub const UNITS: u64 = 4;
     /// The pointer to the first unit.
     pub const DATA: u64 = 8;
-    pub const BITMAP: u64 = 16;
+    /// The 64-bit count of units that are in use, or promised to a search.
+    pub const PROMISED: u64 = 16;
+    pub const BITMAP: u64 = 24;
 
     pub const UNIT_BYTES: u64 = 32;
     /// Before each block, holding its first unit and its number of units. It keeps blocks aligned to 16.

@@ -35,10 +35,15 @@ fn sections(file: &[u8], wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<&[u8]>, L
     matching.map(|section| section.data(ENDIAN, file).map_err(bad_image)).collect()
 }
 
+fn defines_something(section: &[u8]) -> bool {
+    [".text.", ".nv.global", ".nv.constant3"].iter().any(|prefix| section.starts_with(prefix.as_bytes()))
+}
+
 /// The PTX that `-lineinfo` and `-G` leave in a cubin, with a NUL in place of each newline.
 pub(super) fn debug_texts(cubin: &[u8]) -> Result<Vec<String>, LoadError> {
     let sections = sections(cubin, |name| name.starts_with(b".nv_debug_ptx_txt"))?;
-    if sections.is_empty() {
+    // Linking with nvcc adds a cubin that defines nothing.
+    if sections.is_empty() && !self::sections(cubin, defines_something)?.is_empty() {
         return Err(LoadError::NoPtx("NVIDIA machine code".into()));
     }
     let restore = |text: &[u8]| decode(text.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect());

@@ -2,6 +2,7 @@
 
 mod images;
 mod linking;
+mod manual;
 mod refusals;
 mod text;
 

@@ -1,7 +1,8 @@
 //! Device `malloc` and `free`: next fit over a bitmap of small units, so freed neighbours join by themselves.
 //!
 //! No thread waits for another. A search claims its run one bitmap word at a time, and gives the run back on meeting
-//! a unit in use. Searches start from a shared cursor that each advances, so they seldom meet.
+//! a unit in use. Searches start from a shared cursor that each advances, and together never want more than is free,
+//! so they seldom meet.
 
 use crate::mailbox::heap;
 use crate::{Access, Atomic, Builder, Implicit, Order, Scope, Space, Type, Value};
@@ -38,7 +39,8 @@ fn release(b: &Builder, start: Value, end: Value) {
     b.while_loop([start], |[at]| b.lt_u(at, end), release_word);
 }
 
-/// Claims `count` units in a row, looking once round the heap. Gives the first, and whether there was room.
+/// Claims `count` units in a row, looking twice round the heap, since a unit may only have seemed taken.
+/// Gives the first, and whether there was room.
 fn search(b: &Builder, count: Value, units: Value) -> [Value; 2] {
     let fits = |start| b.le_u(b.add(start, count), units);
     let wrapped = |start| b.select(fits(start), start, 0);
@@ -56,7 +58,7 @@ fn search(b: &Builder, count: Value, units: Value) -> [Value; 2] {
             [wrapped(next), wrapped(next), b.add(passed, b.sub(b.select(fits(next), next, units), start))]
         };
         let state @ [start, at, passed] = b.if_else(b.eq(taken, 0), || [start, stretch.end, passed], move_on);
-        (b.and(b.lt_u(at, b.add(start, count)), b.lt_u(passed, units)), state)
+        (b.and(b.lt_u(at, b.add(start, count)), b.lt_u(passed, b.mul(units, 2))), state)
     });
     let has_room = b.eq(at, b.add(start, count));
     b.if_then(b.and(has_room, b.ne(passed, 0)), || {
@@ -65,11 +67,19 @@ fn search(b: &Builder, count: Value, units: Value) -> [Value; 2] {
     [start, has_room]
 }
 
+/// Adds to the units that are promised, and gives the earlier number.
+fn promise(b: &Builder, units: Value) -> Value {
+    b.atomic(Atomic::Add, SHARED_WORD, header(b, heap::PROMISED), units)
+}
+
 pub fn allocate(b: &Builder, bytes: Value) -> Value {
     let units = b.load(PLAIN, Type::B32, header(b, heap::UNITS));
     let bounded = b.min_u(bytes, heap::MAX_UNITS * heap::UNIT_BYTES);
     let count = b.low(b.div_u(b.add(bounded, heap::PREFIX_BYTES + heap::UNIT_BYTES - 1), heap::UNIT_BYTES));
-    let [start, has_room] = b.if_else(b.le_u(count, units), || search(b, count, units), || [count, b.bool(false)]);
+    let wide = |number| b.resize_u(number, Type::B64);
+    let promised = promise(b, wide(count));
+    let is_promised = b.le_u(b.add(promised, wide(count)), wide(units));
+    let [start, has_room] = b.if_else(is_promised, || search(b, count, units), || [count, b.bool(false)]);
     let block = || {
         b.fence(Order::Acquire, Scope::Device);
         let data = b.load(PLAIN, Type::B64, header(b, heap::DATA));
@@ -77,7 +87,11 @@ pub fn allocate(b: &Builder, bytes: Value) -> Value {
         b.store(SHARED_WORD, prefix, b.pack(start, count));
         [b.add(prefix, heap::PREFIX_BYTES)]
     };
-    b.if_else(has_room, block, || [b.u64(0)])[0]
+    let null = || {
+        promise(b, b.neg(wide(count)));
+        [b.u64(0)]
+    };
+    b.if_else(has_room, block, null)[0]
 }
 
 pub fn free(b: &Builder, pointer: Value) {
@@ -87,5 +101,6 @@ pub fn free(b: &Builder, pointer: Value) {
         let end = b.min_u(b.add(b.low(prefix), b.high(prefix)), b.load(PLAIN, Type::B32, header(b, heap::UNITS)));
         b.fence(Order::Release, Scope::Device);
         release(b, b.low(prefix), end);
+        promise(b, b.neg(b.resize_u(b.high(prefix), Type::B64)));
     });
 }
