@@ -20,12 +20,14 @@ impl Cuvee {
         Ok(Self { path: path.canonicalize().with_context(|| format!("no cuvee at {}", path.display()))? })
     }
 
-    /// Builds the command from this checkout, its library first so that each crate is compiled once.
+    /// Builds the command from this checkout, its libraries first so that each crate is compiled once.
     pub fn build(release: bool) -> Result<Self> {
         let folder = target_folder().join(if release { "release" } else { "debug" });
         for targets in ["--lib", "--bins"] {
             let mut command = cargo();
-            command.args(["build", "--package", "cuvee-libcuda", "--package", "cuvee", targets]);
+            command.args(["build", targets]);
+            command
+                .args(["cuvee-libcuda", "cuvee-nvml", "cuvee-audit", "cuvee"].map(|name| format!("--package={name}")));
             command.args(release.then_some("--release")).env("CUVEE_PREBUILT_LIBRARIES", &folder).foreground()?;
         }
         Self::at(&folder.join("cuvee"))

@@ -10,12 +10,17 @@ use anyhow::{Context, Result, ensure};
 
 struct Library {
     package: &'static str,
-    /// Cargo's name for the file, which is also the one that `-l` looks for.
-    link_name: &'static str,
+    /// Cargo's name for the file.
+    built_name: &'static str,
+    /// Without its version, this is the name that `-l` looks for.
     soname: &'static str,
 }
 
-const LIBRARIES: [Library; 1] = [Library { package: "cuvee-libcuda", link_name: "libcuda.so", soname: "libcuda.so.1" }];
+const LIBRARIES: [Library; 3] = [
+    Library { package: "cuvee-libcuda", built_name: "libcuda.so", soname: "libcuda.so.1" },
+    Library { package: "cuvee-nvml", built_name: "libnvidia_ml.so", soname: "libnvidia-ml.so.1" },
+    Library { package: "cuvee-audit", built_name: "libcuvee_audit.so", soname: "libcuvee-audit.so.1" },
+];
 
 /// Names a folder in which the libraries are built already.
 const PREBUILT: &str = "CUVEE_PREBUILT_LIBRARIES";
@@ -28,7 +33,7 @@ fn main() -> Result<()> {
         watch(&out.join("never"));
         None
     } else if let Some(folder) = env::var_os(PREBUILT).map(PathBuf::from) {
-        LIBRARIES.iter().for_each(|library| watch(&folder.join(library.link_name)));
+        LIBRARIES.iter().for_each(|library| watch(&folder.join(library.built_name)));
         Some(folder)
     } else {
         Some(build(&out)?)
@@ -36,9 +41,10 @@ fn main() -> Result<()> {
 
     let mut hasher = blake3::Hasher::new();
     let mut entries = String::new();
-    for Library { link_name, soname, .. } in LIBRARIES {
-        let built = folder.as_ref().map(|folder| folder.join(link_name));
-        let bytes = built.map(fs::read).transpose().with_context(|| format!("cannot read {link_name}"))?;
+    for Library { built_name, soname, .. } in LIBRARIES {
+        let link_name = soname.trim_end_matches(".1");
+        let built = folder.as_ref().map(|folder| folder.join(built_name));
+        let bytes = built.map(fs::read).transpose().with_context(|| format!("cannot read {built_name}"))?;
         let bytes = bytes.unwrap_or_default();
         hasher.update(soname.as_bytes()).update(blake3::hash(&bytes).as_bytes());
         fs::write(out.join(soname), bytes)?;
@@ -76,7 +82,7 @@ fn build(out: &Path) -> Result<PathBuf> {
     let folder = target_folder.join(target).join(profile);
     let mut inputs = BTreeSet::from([workspace.join("Cargo.lock")]);
     for library in &LIBRARIES {
-        for source in sources(&fs::read_to_string(folder.join(library.link_name).with_extension("d"))?) {
+        for source in sources(&fs::read_to_string(folder.join(library.built_name).with_extension("d"))?) {
             let manifests = source.ancestors().map(|folder| folder.join("Cargo.toml"));
             inputs.extend(manifests.filter(|manifest| manifest.starts_with(&workspace) && manifest.exists()));
             inputs.insert(source);

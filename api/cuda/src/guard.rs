@@ -61,6 +61,14 @@ pub fn is_per_thread() -> bool {
 }
 
 pub fn initialize() -> Result<()> {
+    prepare_for_devices()?;
+    cuvee_runtime::devices()?;
+    STATE.store(READY, Ordering::Release);
+    Ok(())
+}
+
+/// Comes before any use of a back end, which may start threads.
+pub fn prepare_for_devices() -> Result<()> {
     static FORK_HANDLER: Once = Once::new();
     extern "C" fn forked() {
         STATE.store(FORKED, Ordering::Release);
@@ -69,9 +77,7 @@ pub fn initialize() -> Result<()> {
         // The child may have inherited any lock in its held state, so this takes none.
         return Err(Code::NotInitialized.into());
     }
-    cuvee_runtime::devices()?;
     FORK_HANDLER.call_once(|| os::after_fork(forked));
-    STATE.store(READY, Ordering::Release);
     Ok(())
 }
 

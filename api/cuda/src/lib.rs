@@ -9,5 +9,6 @@ mod current;
 mod declarations;
 mod guard;
 mod handles;
+mod inventory;
 mod os;
 mod tables;

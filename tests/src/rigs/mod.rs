@@ -8,9 +8,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 
+use crate::process::Run;
 use crate::root;
 pub use debian_mesa::{STAND_INS, old_lavapipe, stand_in};
 pub use install::on_debian_12;
@@ -57,6 +59,22 @@ pub fn toolkit() -> Result<PathBuf> {
 /// nvcc 12.9 with its headers and runtime. The wheels of that version have no nvcc.
 pub fn toolkit_12() -> Result<PathBuf> {
     installed("cuda-12", Source::CondaForge(&["cuda-nvcc-impl=12.9.86"]), |_| Ok(()))
+}
+
+/// A Python interpreter that has exactly these wheels.
+pub fn python(name: &str, wheels: &[&str]) -> Result<PathBuf> {
+    // Libraries look for NVIDIA's wheels in an environment's own folder, which `PYTHONPATH` does not change.
+    let prefix = installed(name, Source::Wheels(wheels), |prefix| {
+        let environment = prefix.join(".environment");
+        Command::new("python3").args(["-m", "venv", "--without-pip"]).arg(&environment).foreground()?;
+        for version in fs::read_dir(environment.join("lib"))? {
+            let packages = version?.path().join("site-packages");
+            fs::remove_dir(&packages)?;
+            symlink(prefix, packages)?;
+        }
+        Ok(())
+    })?;
+    Ok(prefix.join(".environment/bin/python"))
 }
 
 pub fn spirv_val() -> Result<PathBuf> {

@@ -1,6 +1,7 @@
 //! Development tasks. `bench` and `gpu` need no Rust: a built `xtask` runs them beside a built `cuvee`.
 
 mod bench;
+mod client;
 mod gpu;
 mod random;
 mod subject;
@@ -38,6 +39,8 @@ enum Task {
     Bench(bench::Options),
     /// Run every test program on NVIDIA's driver and through cuvee, on the same GPU
     Gpu(gpu::Options),
+    /// Install a real CUDA client and run its checks through cuvee
+    Client(client::Options),
     /// Check random kernels against a reference evaluator, and shrink those that fail
     Random(random::Options),
 }
@@ -52,6 +55,7 @@ fn main() -> Result<()> {
             Err(error).with_context(|| format!("cannot start {}", command[0].display()))
         }
         Task::Bench(options) => bench::run(&options),
+        Task::Client(options) => client::run(&options),
         Task::Gpu(options) => gpu::run(&options),
         Task::Random(options) => random::run(&options),
     }

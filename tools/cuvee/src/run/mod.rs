@@ -2,17 +2,19 @@
 
 mod libraries;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::{env, io};
 
 use anyhow::Result;
 
-const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
-
 #[derive(clap::Args)]
 pub struct Options {
+    /// Do not make NVRTC, nvJitLink and nvcc keep PTX. Programs built with ThreadSanitizer need this
+    #[arg(long)]
+    no_compiler_hooks: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_names = ["PROGRAM", "ARGS"])]
     #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
@@ -21,15 +23,36 @@ pub struct Options {
 
 /// Becomes the program, so that its status, signals and terminal need no forwarding. Returns only if it cannot start.
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let mut search_path = libraries::unpacked()?.into_os_string();
-    // An empty entry would mean the current folder.
-    if let Some(inherited) = env::var_os(SEARCH_PATH).filter(|inherited| !inherited.is_empty()) {
-        search_path.push(":");
-        search_path.push(inherited);
-    }
+    let folder = libraries::unpacked()?;
     let program = &options.command[0];
-    let error = Command::new(program).args(&options.command[1..]).env(SEARCH_PATH, search_path).exec();
+    let mut command = Command::new(program);
+    command.args(&options.command[1..]);
+    prepend(&mut command, "LD_LIBRARY_PATH", folder.as_os_str(), ":");
+    if !options.no_compiler_hooks {
+        keep_ptx(&mut command, &folder);
+    }
+    let error = command.exec();
     eprintln!("cuvee: cannot run {}: {error}", program.display());
     // The statuses that shells give.
     Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))
+}
+
+/// Makes the compilers that the program runs give their machine code line information, with which it carries its PTX.
+fn keep_ptx(command: &mut Command, folder: &Path) {
+    prepend(command, "NVCC_APPEND_FLAGS", "-Xptxas=-lineinfo".as_ref(), " ");
+    prepend(command, "LD_AUDIT", folder.join("libcuvee-audit.so.1").as_os_str(), ":");
+    // When auditing, the loader sizes thread-local storage before it has seen the libraries, such as jemalloc.
+    prepend(command, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192".as_ref(), ":");
+}
+
+fn prepend(command: &mut Command, variable: &str, value: &OsStr, separator: &str) {
+    // An empty entry of a search path would mean the current folder.
+    let inherited = env::var_os(variable).filter(|inherited| !inherited.is_empty());
+    // An outer `cuvee run` may have been here.
+    if !inherited.as_ref().is_some_and(|inherited| inherited.as_encoded_bytes().starts_with(value.as_encoded_bytes())) {
+        command.env(
+            variable,
+            [Some(value.into()), inherited].into_iter().flatten().collect::<Vec<_>>().join(separator.as_ref()),
+        );
+    }
 }

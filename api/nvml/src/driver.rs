@@ -1,0 +1,48 @@
+//! The devices, as cuvee's libcuda describes them.
+
+use std::ffi::CStr;
+use std::mem::MaybeUninit;
+use std::sync::OnceLock;
+
+use libloading::Library;
+
+use crate::Error;
+use crate::inventory::{Describe, Record};
+
+pub struct Driver {
+    describe: Describe,
+    /// At least one. A device's handle is the address of its record.
+    pub devices: Vec<Record>,
+    _library: Library,
+}
+
+impl Driver {
+    pub fn get() -> Result<&'static Driver, Error> {
+        static DRIVER: OnceLock<Option<Driver>> = OnceLock::new();
+        DRIVER.get_or_init(Self::load).as_ref().ok_or(Error::DriverNotLoaded)
+    }
+
+    fn load() -> Option<Self> {
+        // SAFETY: loading a driver has no preconditions, and only cuvee's has this symbol.
+        let (describe, library) = unsafe {
+            let library = Library::new("libcuda.so.1").ok()?;
+            (*library.get::<Describe>(b"cuveeDescribeDevice").ok()?, library)
+        };
+        let devices: Vec<_> = (0..).map_while(|index| ask(describe, index, false)).collect();
+        (!devices.is_empty()).then_some(Self { describe, devices, _library: library })
+    }
+
+    pub fn free_bytes(&self, index: usize) -> Result<u64, Error> {
+        Ok(ask(self.describe, index as u32, true).ok_or(Error::Unknown)?.free_bytes)
+    }
+}
+
+fn ask(describe: Describe, index: u32, with_free_bytes: bool) -> Option<Record> {
+    let mut record = MaybeUninit::uninit();
+    // SAFETY: the driver fills the record when it returns 0.
+    unsafe { (describe(index, record.as_mut_ptr(), with_free_bytes) == 0).then(|| record.assume_init()) }
+}
+
+pub fn text(terminated: &[u8]) -> &[u8] {
+    CStr::from_bytes_until_nul(terminated).unwrap_or_default().to_bytes()
+}
