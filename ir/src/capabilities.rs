@@ -54,6 +54,12 @@ bitflags::bitflags! {
         const ACCURATE_SIN_COS = 1 << 23;
         /// The f16 multiply-add rounds once.
         const FMA16 = 1 << 24;
+        /// The f32 roots, exponential and logarithm flush denormals even in a kernel that keeps them.
+        const APPROXIMATIONS_FLUSH = 1 << 25;
+        /// The driver does not drop a conversion to f16 together with one back to f32.
+        const ROUND_TRIP16 = 1 << 26;
+        /// A load that no lane reaches does not happen. lavapipe makes it anyway if its address is uniform.
+        const MASKED_LOADS = 1 << 27;
     }
 }
 
@@ -73,6 +79,9 @@ bitflags::bitflags! {
         const FLUSH_DENORMALS32 = 1 << 5;
         /// The `RoundingModeRTE` mode may be declared for every width that the device has.
         const ROUND_TO_NEAREST = 1 << 6;
+        /// Where f32 denormals are kept, a multiply-add is spelled as a multiply and an add, which the driver fuses.
+        /// NVIDIA's `Fma` flushes in every mode.
+        const CONTRACTED_FMA = 1 << 7;
     }
 }
 

@@ -80,6 +80,11 @@ impl Emitter<'_> {
 
     fn spell_float(&mut self, op: NativeFloat, args: &[Value], operand_shape: Shape, shape: Shape) -> Id {
         let args: SmallVec<[Id; 3]> = args.iter().map(|&arg| self.value(arg, operand_shape)).collect();
+        let contracts = self.capabilities.dialect.contains(Dialect::CONTRACTED_FMA) && !self.kernel.flush_denormals32;
+        if contracts && op == NativeFloat::Fma && shape == Shape::float(32) {
+            let product = self.out.op(Spv::FMul, shape, &args[..2]);
+            return self.out.op(Spv::FAdd, shape, &[product, args[2]]);
+        }
         let id = match spelling(op, self.capabilities.dialect) {
             Spelling::Core(Spv::FmaKHR) => {
                 self.out.require(Capability::FMAKHR);
@@ -97,6 +102,11 @@ impl Emitter<'_> {
     pub fn float_modes(&mut self) {
         const PRESERVE: (Capability, ExecutionMode) = (Capability::DenormPreserve, ExecutionMode::DenormPreserve);
         const FLUSH: (Capability, ExecutionMode) = (Capability::DenormFlushToZero, ExecutionMode::DenormFlushToZero);
+        let mut dialect = self.capabilities.dialect;
+        // Such a driver flushes by default, and NVIDIA's stops doing so when any width is to be preserved.
+        if self.kernel.flush_denormals32 && !dialect.contains(Dialect::FLUSH_DENORMALS32) {
+            dialect -= Dialect::PRESERVE_DENORMALS16 | Dialect::PRESERVE_DENORMALS64;
+        }
         let single = match self.kernel.flush_denormals32 {
             true => (32, Dialect::FLUSH_DENORMALS32, FLUSH),
             false => (32, Dialect::PRESERVE_DENORMALS32, PRESERVE),
@@ -110,7 +120,7 @@ impl Emitter<'_> {
                 (denormals_offered, denormals),
             ];
             for (offered, (capability, mode)) in modes {
-                if self.out.uses(Scalar::Float(bits)) && self.capabilities.dialect.contains(offered) {
+                if self.out.uses(Scalar::Float(bits)) && dialect.contains(offered) {
                     self.out.require(capability);
                     self.out.execution_mode(mode, &[bits]);
                 }

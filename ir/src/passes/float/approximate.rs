@@ -2,9 +2,7 @@
 
 use super::Lowering;
 use super::layout::Layout;
-use crate::{
-    Arithmetic, Axis, Features, FloatCompare, FloatMode, Format, NativeFloat, Op, Special, Type, Value, Values,
-};
+use crate::{Arithmetic, Features, FloatCompare, FloatMode, Format, NativeFloat, Value, Values};
 
 const SINGLE: FloatMode = FloatMode::nearest(Format::F32);
 const DOUBLE: FloatMode = FloatMode::nearest(Format::F64);
@@ -52,16 +50,9 @@ impl Lowering<'_, '_> {
         self.native(op, Format::F32, args)
     }
 
-    /// An f32 operation of the device whose last bits the program sees. A constant last operand is hidden from the
-    /// driver, whose folder is more accurate than its hardware: specialising a kernel must not change a result.
+    /// An f32 operation of the device whose last bits the program sees.
     pub(super) fn hardware(&self, op: NativeFloat, x: Value) -> Value {
-        let b = self.b;
-        let x = match b.as_const(x) {
-            Some(_) => {
-                b.select(b.eq(b.op(Op::Special(Special::WorkgroupCount(Axis::X)), &[], Type::B32), 0), b.not(x), x)
-            }
-            None => x,
-        };
+        let x = self.hidden(x);
         if op == NativeFloat::Div { self.estimate(op, &[self.f32(1.0), x]) } else { self.estimate(op, &[x]) }
     }
 
@@ -78,6 +69,9 @@ impl Lowering<'_, '_> {
 
     /// `x`, made normal by a factor of 2^24 if it is denormal and the mode keeps it; and whether it was scaled.
     pub(super) fn normal_operand(&self, mode: FloatMode, x: Value) -> (Value, Value) {
+        if self.approximations_match(mode) {
+            return (self.unflushed(Format::F32, x), self.b.bool(false));
+        }
         if mode.flush || self.is_never_denormal(Format::F32, x) {
             return (self.operand(mode, x), self.b.bool(false));
         }

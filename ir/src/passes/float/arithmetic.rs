@@ -75,11 +75,20 @@ impl Lowering<'_, '_> {
     }
 
     fn nearest(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
-        let result = self.native(native_form(op), mode.format, &self.operands(mode, args));
-        if !self.loses_denormals(mode) {
+        let (b, format, layout) = (self.b, mode.format, Layout::of(mode.format));
+        let mut operands = self.operands(mode, args);
+        let result = self.native(native_form(op), format, &operands);
+        if self.loses_denormals(mode) {
+            return self.unless(self.may_underflow(format, args), result, || self.emulated(op, mode, args));
+        }
+        if self.matches(mode) || op == Arithmetic::Add {
             return self.result(mode, result);
         }
-        self.unless(self.may_underflow(mode.format, args), result, || self.emulated(op, mode, args))
+        // NVIDIA flushes what would be denormal if the exponent had no limit. Twice the result shows that.
+        operands[1..].iter_mut().for_each(|x| *x = self.native(NativeFloat::Add, format, &[*x, *x]));
+        let twice = layout.magnitude(b, self.native(native_form(op), format, &operands));
+        let tiny = b.or(layout.is_tiny(b, result), b.lt_u(twice, layout.above_min_normal(1)));
+        b.select(tiny, layout.sign(b, result), result)
     }
 
     /// False if each operand is zero or at least the square root of the smallest normal number. Then no product is
@@ -94,12 +103,16 @@ impl Lowering<'_, '_> {
     pub(super) fn emulated(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
         // With twice the precision and two bits more, a second rounding harms only the multiply-add.
         let wider = match mode.format {
-            Format::F16 | Format::Bf16 => Format::F32,
-            Format::F32 if self.has(Features::FP64) && !mode.flush => Format::F64,
+            Format::F16 => Format::F32,
+            Format::Bf16 if !mode.flush => Format::F32,
+            Format::F32 if self.has(Features::FP64) => Format::F64,
             _ => return self.in_software(op, mode, args),
         };
         let wide: Values = args.iter().map(|&x| self.widen(mode.format, wider, self.flushed(mode, x))).collect();
-        let narrowed = |x| self.flushed(mode, self.convert(wider, mode.with_flush(false), false, x));
+        let narrowed = |x| match mode.flush {
+            true => Soft::new(self.b, mode).narrow(wider, false, x),
+            false => self.convert(wider, mode, false, x),
+        };
         match (mode.format, op) {
             (Format::Bf16, _) => {
                 let result = self.rounded(op, FloatMode::nearest(wider), &wide);
@@ -169,6 +182,7 @@ impl Lowering<'_, '_> {
     /// The sum lies so near the offset that their difference is exact, so a second multiply-add has the sign of the
     /// error, even when it underflows. A denormal fraction is too small to matter.
     fn floored_fma(&self, args: &[Value]) -> Value {
+        let args = &[self.unflushed(Format::F32, args[0]), args[1], args[2]];
         let sum = self.native(NativeFloat::Fma, Format::F32, args);
         let difference = self.native(NativeFloat::Sub, Format::F32, &[args[2], sum]);
         let error = self.native(NativeFloat::Fma, Format::F32, &[args[0], args[1], difference]);

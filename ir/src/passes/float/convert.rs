@@ -4,7 +4,7 @@ use super::Lowering;
 use super::denormals::Denormals;
 use super::layout::Layout;
 use super::soft::{Soft, rounding_increment};
-use crate::{Float, FloatMode, Format, NativeFloat, Op, Rounding, Type, Value};
+use crate::{Features, Float, FloatMode, Format, NativeFloat, Op, Rounding, Type, Value};
 
 /// The binary exponent of the smallest f32.
 const F32_UNIT: i32 = -149;
@@ -64,6 +64,9 @@ impl Lowering<'_, '_> {
             return Soft::new(b, to).narrow(from, finite, x);
         }
         let mut narrow = self.native(NativeFloat::Convert { from }, to.format, &[x]);
+        if to.format == Format::F16 && self.widens_halves && !self.has(Features::ROUND_TRIP16) {
+            narrow = self.opaque(narrow);
+        }
         if self.loses_denormals(to) {
             // Added to this power of two, a number is rounded to whole units of the smallest f32.
             let magic = self.power_of_two(from, F32_UNIT + source.fraction_bits as i32);
@@ -75,7 +78,13 @@ impl Lowering<'_, '_> {
         if finite {
             narrow = b.sub(narrow, b.resize_u(b.eq(target.magnitude(b, narrow), target.infinity()), to.format.ty()));
         }
-        self.result(to, narrow)
+        if to.flush && !self.matches(to) {
+            // The least number that rounds to a normal f32 when the exponent has no limit.
+            let least =
+                source.power_of_two(1 - target.bias()) - (1 << (source.fraction_bits - target.fraction_bits - 1));
+            narrow = b.select(b.lt_u(source.magnitude(b, x), least), target.sign(b, narrow), narrow);
+        }
+        narrow
     }
 
     /// To a format with the same exponents, where a carry out of the fraction does the right thing by itself.

@@ -58,13 +58,20 @@ impl Lowering<'_, '_> {
         !mode.flush && self.denormals(mode.format) != Denormals::Kept
     }
 
+    /// Whether the device's roots, exponential and logarithm flush, as this mode asks.
+    pub(super) fn approximations_match(&self, mode: FloatMode) -> bool {
+        let always = self.denormals(Format::F32) == Denormals::Kept && self.has(Features::APPROXIMATIONS_FLUSH);
+        mode.flush && (always || self.matches(mode))
+    }
+
     pub(super) fn never_denormal(&self, format: Format, x: Value) -> Value {
         self.record.flushed.borrow_mut().entry((x, format)).or_insert(x);
         x
     }
 
     pub(super) fn is_never_denormal(&self, format: Format, x: Value) -> bool {
-        self.record.flushed.borrow().contains_key(&(x, format))
+        let is_normal = |bits| !format.is_packed() && (bits == 0 || bits & Layout::of(format).infinity() != 0);
+        self.b.as_const(x).is_some_and(is_normal) || self.record.flushed.borrow().contains_key(&(x, format))
     }
 
     /// `x`, as an operation of this mode sees it.
@@ -81,9 +88,30 @@ impl Lowering<'_, '_> {
     /// `x`, as the operand of a native operation that stands for one of this mode.
     pub(super) fn operand(&self, mode: FloatMode, x: Value) -> Value {
         match mode.flush && self.matches(mode) && self.b.as_const(x).is_none() {
-            true => self.record.flushed.borrow().get(&(x, mode.format)).copied().unwrap_or(x),
+            true => self.unflushed(mode.format, x),
             false => self.flushed(mode, x),
         }
+    }
+
+    /// An operation that only passes on an operand, which a device may do without flushing it.
+    pub(super) fn without_rounding(
+        &self,
+        mode: FloatMode,
+        args: &[Value],
+        build: impl FnOnce(&[Value]) -> Value,
+    ) -> Value {
+        let originals: Values =
+            args.iter().map(|&x| if mode.flush { self.unflushed(mode.format, x) } else { x }).collect();
+        let result = build(&originals);
+        if originals.iter().all(|&x| self.is_never_denormal(mode.format, x)) {
+            return self.never_denormal(mode.format, result);
+        }
+        self.flushed(mode, result)
+    }
+
+    pub(super) fn unflushed(&self, format: Format, x: Value) -> Value {
+        let original = self.record.flushed.borrow().get(&(x, format)).copied();
+        original.filter(|_| self.b.as_const(x).is_none()).unwrap_or(x)
     }
 
     pub(super) fn operands(&self, mode: FloatMode, args: &[Value]) -> Values {

@@ -89,10 +89,10 @@ impl Lowering<'_, '_> {
         }
         let native = if op == Arithmetic::Div { NativeFloat::Div } else { NativeFloat::Sqrt };
         let result = self.native(native, mode.format, &self.operands(mode, args));
-        if !self.loses_denormals(mode) {
-            return self.result(mode, result);
+        if self.matches(mode) {
+            return result;
         }
-        let wrong = b.or(layout.any_denormal(b, args), layout.is_tiny(b, result));
+        let wrong = b.or(layout.any_denormal(b, args), b.le_u(layout.magnitude(b, result), layout.min_normal()));
         self.unless(wrong, result, || self.in_software(op, mode, args))
     }
 

@@ -35,7 +35,9 @@ impl Lowering<'_, '_> {
         };
         let underflows = self.less(x, self.f32(-126.0));
         match mode.flush {
-            true if self.matches(mode) && self.has(Features::ACCURATE_EXP_LOG) => normal(self.operand(mode, x)),
+            true if self.approximations_match(mode) && self.has(Features::ACCURATE_EXP_LOG) => {
+                normal(self.unflushed(Format::F32, x))
+            }
             true => b.select(underflows, self.f32(0.0), normal(x)),
             false => {
                 let raised = b.select(underflows, self.single(NativeFloat::Add, x, self.f32(64.0)), x);

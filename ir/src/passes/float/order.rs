@@ -44,10 +44,10 @@ impl Lowering<'_, '_> {
         let (b, format) = (self.b, mode.format);
         let least = matches!(op, Arithmetic::Min | Arithmetic::MinNan);
         let ignores_nan = matches!(op, Arithmetic::Min | Arithmetic::Max);
-        // A driver takes the minimum of a value and itself to be that value, flushed or not.
-        let native = self.has(Features::MIN_MAX) && self.is_native(format) && !self.loses_denormals(mode) && x != y;
+        let native = self.has(Features::MIN_MAX) && self.is_native(format) && !self.loses_denormals(mode);
         let number = if native {
-            self.native(if least { NativeFloat::Min } else { NativeFloat::Max }, format, &self.operands(mode, &[x, y]))
+            let op = if least { NativeFloat::Min } else { NativeFloat::Max };
+            self.without_rounding(mode, &[x, y], |args| self.native(op, format, args))
         } else {
             let [mut x, mut y] = [x, y].map(|operand| self.flushed(mode, operand));
             if ignores_nan {
@@ -67,9 +67,11 @@ impl Lowering<'_, '_> {
 
     pub(super) fn saturate(&self, mode: FloatMode, x: Value) -> Value {
         let (b, format, layout) = (self.b, mode.format, Layout::of(mode.format));
-        let result = if self.has(Features::MIN_MAX) && self.matches(mode) {
-            let positive = self.native(NativeFloat::Max, format, &[self.operand(mode, x), b.constant(format.ty(), 0)]);
-            self.native(NativeFloat::Min, format, &[positive, self.power_of_two(format, 0)])
+        let result = if self.has(Features::MIN_MAX) && self.is_native(format) && !self.loses_denormals(mode) {
+            self.without_rounding(mode, &[x], |args| {
+                let positive = self.native(NativeFloat::Max, format, &[args[0], b.constant(format.ty(), 0)]);
+                self.native(NativeFloat::Min, format, &[positive, self.power_of_two(format, 0)])
+            })
         } else {
             let x = self.flushed(mode, x);
             b.select(b.le_u(x, layout.infinity()), b.min_u(x, layout.one()), 0)
@@ -90,17 +92,12 @@ impl Lowering<'_, '_> {
         let (b, format) = (self.b, mode.format);
         let sign = Layout::of(format).sign_bit();
         let signs = if format.is_packed() { sign | sign << 16 } else { sign };
-        // The native forms cost nothing as modifiers of their user's operand, and so cannot be relied on to flush.
-        let changed = match op {
-            Arithmetic::Neg if self.matches(mode) => self.native(NativeFloat::Neg, format, &[self.operand(mode, x)]),
-            Arithmetic::Abs if self.matches(mode) => self.native(NativeFloat::Abs, format, &[self.operand(mode, x)]),
-            Arithmetic::Neg => b.xor(x, signs),
-            _ => b.and(x, !signs),
-        };
-        let unflushed = self.matches(mode) && self.operand(mode, x) != x;
-        if self.is_never_denormal(format, x) && !unflushed {
-            return self.never_denormal(format, changed);
-        }
-        self.flushed(mode, changed)
+        let native = if op == Arithmetic::Neg { NativeFloat::Neg } else { NativeFloat::Abs };
+        // The native forms cost nothing, as modifiers of their user's operand.
+        self.without_rounding(mode, &[x], |args| match op {
+            _ if self.matches(mode) => self.native(native, format, args),
+            Arithmetic::Neg => b.xor(args[0], signs),
+            _ => b.and(args[0], !signs),
+        })
     }
 }

@@ -6,8 +6,8 @@ use super::layout::Layout;
 use super::samples;
 use crate::eval::float::{exact_form, outcome};
 use crate::{
-    Access, Arithmetic, Builder, Capabilities, Features, Float, FloatCompare, Format, Function, Module, NativeFloat,
-    Op, Space, Special, Terminator, Type,
+    Access, Arithmetic, Builder, Capabilities, Dialect, Features, Float, FloatCompare, Format, Function, Module,
+    NativeFloat, Op, Space, Special, Terminator, Type,
 };
 
 const THREADS: u32 = 256;
@@ -29,7 +29,9 @@ const SHORTCUTS: Features = Features::EXACT_DIVIDE32
     .union(Features::SATURATING_TO_INT)
     .union(Features::ACCURATE_ROOTS)
     .union(Features::ACCURATE_EXP_LOG)
-    .union(Features::ACCURATE_SIN_COS);
+    .union(Features::ACCURATE_SIN_COS)
+    .union(Features::APPROXIMATIONS_FLUSH)
+    .union(Features::ROUND_TRIP16);
 
 /// Launches one block of the given number of threads, with the address of the words as the kernel's parameter.
 pub type Runner<'a, E> = dyn FnMut(Module, &Capabilities, u32, &mut [u32]) -> Result<(), E> + 'a;
@@ -37,6 +39,20 @@ pub type Runner<'a, E> = dyn FnMut(Module, &Capabilities, u32, &mut [u32]) -> Re
 /// Sets the floating-point features that the device has, and clears the claimed ones that it lacks.
 /// Gives the first fault that no lowering can mend, if there is one.
 pub fn probe<E>(capabilities: &mut Capabilities, run: &mut Runner<E>) -> Result<Option<String>, E> {
+    let mut findings = examine(capabilities, run)?;
+    if capabilities.dialect.contains(Dialect::PRESERVE_DENORMALS32) && !findings.0.contains(Features::DENORMALS32) {
+        // A declared rounding mode would forbid the contraction.
+        let dialect = (capabilities.dialect | Dialect::CONTRACTED_FMA) - Dialect::ROUND_TO_NEAREST;
+        let second = examine(&Capabilities { dialect, ..capabilities.clone() }, run)?;
+        if second.0.contains(Features::DENORMALS32 | Features::FMA32) {
+            (capabilities.dialect, findings) = (dialect, second);
+        }
+    }
+    capabilities.features = findings.0;
+    Ok(findings.1)
+}
+
+fn examine<E>(capabilities: &Capabilities, run: &mut Runner<E>) -> Result<(Features, Option<String>), E> {
     let checks = checks(capabilities.features);
     let inputs: Vec<u32> = (checks.iter())
         .flat_map(|check| (0..check.cases()).flat_map(|index| check.operands(index).into_iter().chain([0])))
@@ -59,9 +75,12 @@ pub fn probe<E>(capabilities: &mut Capabilities, run: &mut Runner<E>) -> Result<
             mistakes.extend(first(false).into_iter().chain(first(true)));
         }
     }
-    capabilities.features = surviving(capabilities.features | MEASURED, &mut mistakes);
+    let features = surviving(capabilities.features | MEASURED, &mut mistakes);
     let fault = mistakes.iter().find(|mistake| mistake.check.feature.is_empty() && !mistake.denormal);
-    Ok(fault.map(|Mistake { check, case, .. }| format!("its f32 {:?} gives wrong results ({case:#x?})", check.op)))
+    Ok((
+        features,
+        fault.map(|Mistake { check, case, .. }| format!("its f32 {:?} gives wrong results ({case:#x?})", check.op)),
+    ))
 }
 
 fn surviving(mut features: Features, mistakes: &mut [Mistake]) -> Features {
@@ -138,10 +157,14 @@ fn checks(claimed: Features) -> Vec<Check> {
             add(Features::ACCURATE_ROOTS, format, &[Div, Sqrt, InverseSqrt]);
             add(Features::ACCURATE_EXP_LOG, format, &[Exp2, Log2]);
             add(Features::ACCURATE_SIN_COS, format, &[Sin, Cos]);
+            add(Features::APPROXIMATIONS_FLUSH, format, &[Sqrt, InverseSqrt, Exp2, Log2]);
         } else {
             add(if format == Format::F16 { Features::FMA16 } else { present }, format, &[Fma]);
             add(present, format, &[Convert { from: Format::F32 }]);
             add(present, Format::F32, &[Convert { from: format }]);
+        }
+        if format == Format::F16 {
+            add(Features::ROUND_TRIP16, format, &[Convert { from: Format::F32 }]);
         }
         if format == Format::F64 {
             add(Features::EXACT_DIVIDE64, format, &[Div, Sqrt]);
@@ -168,7 +191,11 @@ fn module(checks: &[Check]) -> Module {
             if check.approximation() == Some(Arithmetic::RcpApprox) {
                 args.insert(0, b.u32(1f32.to_bits()));
             }
-            let result = b.op(Op::Float(Float::Native(check.op, check.format)), &args, check.result_type());
+            let mut result = b.op(Op::Float(Float::Native(check.op, check.format)), &args, check.result_type());
+            if check.feature == Features::ROUND_TRIP16 {
+                let widen = Float::Native(NativeFloat::Convert { from: Format::F16 }, Format::F32);
+                result = b.op(Op::Float(widen), &[result], Type::B32);
+            }
             b.store(access, b.add(case, 24), b.resize_u(result, Type::B64));
             b.add(case, stride)
         };
@@ -187,7 +214,9 @@ impl Check {
     fn approximation(self) -> Option<Arithmetic> {
         Some(match self.op {
             NativeFloat::Div if self.feature == Features::ACCURATE_ROOTS => Arithmetic::RcpApprox,
-            NativeFloat::Sqrt if self.feature == Features::ACCURATE_ROOTS => Arithmetic::SqrtApprox,
+            NativeFloat::Sqrt if !(Features::EXACT_DIVIDE32 | Features::EXACT_DIVIDE64).contains(self.feature) => {
+                Arithmetic::SqrtApprox
+            }
             NativeFloat::InverseSqrt => Arithmetic::RsqrtApprox,
             NativeFloat::Exp2 => Arithmetic::Exp2Approx,
             NativeFloat::Log2 => Arithmetic::Log2Approx,
@@ -250,14 +279,25 @@ impl Check {
         let mut denormal = takes_numbers && args.iter().any(|&arg| is_denormal(self.source(), arg));
         let right = if let Some(op) = self.approximation() {
             denormal |= (f64::MIN_POSITIVE..f32::MIN_POSITIVE.into()).contains(&ideal(op, false, args).abs());
-            // Where denormals are kept, the lowering scales them out of an approximation's way.
-            (denormal && !flush) || is_accurate(op, flush, args, result as u32)
+            if self.feature == Features::APPROXIMATIONS_FLUSH {
+                flush || !denormal || is_accurate(op, true, args, result as u32)
+            } else {
+                // Where denormals are kept, the lowering scales them out of an approximation's way.
+                (denormal && !flush) || is_accurate(op, flush, args, result as u32)
+            }
+        } else if self.feature == Features::ROUND_TRIP16 {
+            // What has been an f16 has no more digits than that.
+            f32::from_bits(result as u32).is_nan() || result.trailing_zeros() >= 13
         } else {
             let exact = exact_form(self.op, self.format)?;
             let meaning = |op| outcome(op, args, self.operand_type(), self.result_type());
             let flushing = meaning(exact.with_flush(true))?;
             denormal |= flushing != meaning(exact)?;
             let wanted = if flush && self.narrowest() == Format::F32 { flushing } else { meaning(exact)? };
+            // The lowering flushes a minimum or maximum itself.
+            let excused = flush && self.feature == Features::MIN_MAX && self.format == Format::F32;
+            let result =
+                if excused && is_denormal(Format::F32, result) { result & Type::B32.sign_bit() } else { result };
             wanted.allows(self.format, result) || self.is_unspecified(flush, args)
         };
         (!right).then_some(Mistake { check: self, flush, denormal, case })

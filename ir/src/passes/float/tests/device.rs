@@ -90,8 +90,7 @@ impl Device {
     fn maybe_flushed(self, format: Format, bits: u64, rng: &mut Rng) -> u64 {
         let denormals = Denormals::of(format, self.features, self.flush);
         let flush = denormals == Denormals::Flushed || (denormals == Denormals::Unreliable && rng.bool());
-        let layout = Layout::of(format);
-        if flush && bits & layout.infinity() == 0 { bits & layout.sign_bit() } else { bits }
+        if flush { flushed(Layout::of(format), bits) } else { bits }
     }
 
     fn compute(self, op: NativeFloat, format: Format, args: &[u64], types: [Type; 2], rng: &mut Rng) -> u64 {
@@ -104,10 +103,14 @@ impl Device {
             return low | high << 16;
         }
         let (layout, lacks) = (Layout::of(format), |feature| !self.features.contains(feature));
+        let always_flushes = format == Format::F32 && !lacks(Features::APPROXIMATIONS_FLUSH);
         let source = if let Convert { from } = op { from } else { format };
         let args: Vec<u64> = match op {
             FromInt { .. } => args.to_vec(),
-            Neg | Abs if self.flush => args.to_vec(),
+            Neg | Abs | Min | Max if self.flush => args.to_vec(),
+            Sqrt | InverseSqrt | Exp2 | Log2 if always_flushes => {
+                args.iter().map(|&arg| flushed(layout, arg)).collect()
+            }
             _ => args.iter().map(|&arg| self.maybe_flushed(source, arg, rng)).collect(),
         };
         let exact = |op, args: &[u64]| match outcome(exact_form(op, format).unwrap(), args, types[0], types[1]).unwrap()
@@ -128,6 +131,8 @@ impl Device {
             }
             Fma if !self.fuses(format) => exact(Add, &[exact(Mul, &args[..2]), args[2]]),
             Min | Max if lacks(Features::MIN_MAX) => args[0],
+            Min | Max if self.flush => return exact(op, &args),
+            Exp2 if always_flushes => flushed(layout, self.approximation(op, &args, rng)),
             Div | Sqrt if !lacks(exact_division) => exact(op, &args),
             Div | Sqrt if format == Format::F64 => disturbed(layout, exact(op, &args), 3, rng),
             _ if op.is_approximate() => self.approximation(op, &args, rng),
@@ -155,6 +160,10 @@ impl Device {
             false => disturbed(Layout::F32, bits(exact), ulps, rng),
         }
     }
+}
+
+fn flushed(layout: Layout, bits: u64) -> u64 {
+    if bits & layout.infinity() == 0 { bits & layout.sign_bit() } else { bits }
 }
 
 /// Moves a number that is far from zero and infinity by some steps.

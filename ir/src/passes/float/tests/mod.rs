@@ -22,7 +22,8 @@ const NVIDIA: Features = Features::FP16
     .union(Features::SATURATING_TO_INT)
     .union(Features::ACCURATE_ROOTS)
     .union(Features::ACCURATE_EXP_LOG)
-    .union(Features::ACCURATE_SIN_COS);
+    .union(Features::ACCURATE_SIN_COS)
+    .union(Features::APPROXIMATIONS_FLUSH);
 
 fn devices() -> Vec<Device> {
     use Features as F;
@@ -30,7 +31,7 @@ fn devices() -> Vec<Device> {
     let choices = [
         (NVIDIA, false),
         (NVIDIA, true),
-        (NVIDIA - F::EXACT_DIVIDE64 - F::ACCURATE_ROOTS - F::FP16, false),
+        (NVIDIA - F::EXACT_DIVIDE64 - F::ACCURATE_ROOTS - F::FP16 - F::APPROXIMATIONS_FLUSH, false),
         (NVIDIA - F::FP64 - F::EXACT_DIVIDE64 - F::DENORMALS64 - F::DENORMALS32, true),
         (NVIDIA - F::DENORMALS32 - F::FLUSH32 - F::DENORMALS64 - F::EXACT_DIVIDE64, false),
         (processor, true),
