@@ -1,8 +1,8 @@
 //! The end of one stream's work, and the choice of its lane.
 //!
 //! A wait across lanes ends a batch in both, while one within a lane is a barrier at most. So a stream's kernels move
-//! to the lane of the work that they wait for. Large copies over the bus go to lanes of their own, one for each
-//! direction, so that they overlap kernels and each other.
+//! to the lane of the work that they wait for, and otherwise, when the stream is idle, to an idle lane. Large copies
+//! over the bus go to lanes of their own, one for each direction, so that they overlap kernels and each other.
 
 use std::ptr;
 use std::sync::Arc;
@@ -85,8 +85,11 @@ impl Cursor {
 
     fn choose_home(&mut self) -> &'static Lane {
         let runs_kernels = |position: &&Position| !position.is_known_finished() && !position.lane.copies_only();
-        let lanes = self.awaited.iter().filter(runs_kernels).map(|position| position.lane);
-        self.home = lanes.min_by_key(|lane| lane.index).unwrap_or(self.home);
+        let awaited =
+            self.awaited.iter().filter(runs_kernels).map(|position| position.lane).min_by_key(|lane| lane.index);
+        let is_free = (self.lane.copies_only() || self.last().is_known_finished()) && self.home.is_busy();
+        let idle = || self.device.kernel_lanes().iter().find(|lane| !lane.is_busy());
+        self.home = awaited.or_else(|| is_free.then(idle).flatten()).unwrap_or(self.home);
         self.home
     }
 
@@ -118,6 +121,10 @@ impl Cursor {
     }
 
     pub fn timestamp(&mut self, slot: &Arc<Slot>) {
+        if !self.lane.copies_only() {
+            let lane = self.choose_home();
+            self.enter(lane);
+        }
         let is_idle = self.position().is_known_finished();
         let hazards = &mut self.hazards;
         self.ticket = self.lane.append(|sequence| {
@@ -156,10 +163,8 @@ impl Sink for Cursor {
     }
 
     fn append(&mut self, access: &Access, order: Order, write: impl FnOnce(&mut Sequence)) {
-        if !self.awaited.is_empty() || !ptr::eq(self.lane, self.detour.unwrap_or(self.home)) {
-            let lane = self.detour.unwrap_or_else(|| self.choose_home());
-            self.enter(lane);
-        }
+        let lane = self.detour.unwrap_or_else(|| self.choose_home());
+        self.enter(lane);
         if self.last().is_known_finished() {
             self.hazards.clear();
         }

@@ -146,18 +146,18 @@ impl Device {
         self.late_error.lock().take().map_or(Ok(()), Err)
     }
 
-    /// The lane for a new stream. Legacy streams have the first.
+    /// The lane in which a new stream starts. Legacy streams start in the first.
     pub(super) fn next_lane(&self) -> &Lane {
-        &self.lanes[(self.streams_made.fetch_add(1, Ordering::Relaxed) + 1) % self.kernel_lanes()]
+        &self.lanes[(self.streams_made.fetch_add(1, Ordering::Relaxed) + 1) % self.kernel_lanes().len()]
     }
 
-    fn kernel_lanes(&self) -> usize {
-        self.lanes.partition_point(|lane| !lane.copies_only())
+    pub(super) fn kernel_lanes(&self) -> &[Lane] {
+        &self.lanes[..self.lanes.partition_point(|lane| !lane.copies_only())]
     }
 
     /// `None` if there is no such lane, or no second stream whose work a copy could overlap.
     pub(super) fn copy_lane(&self, to_host: bool) -> Option<&Lane> {
-        let lanes = &self.lanes[self.kernel_lanes()..];
+        let lanes = &self.lanes[self.kernel_lanes().len()..];
         if to_host { lanes.last() } else { lanes.first() }.filter(|_| self.streams_made.load(Ordering::Relaxed) != 0)
     }
 

@@ -111,6 +111,10 @@ impl Lane {
         self.submitted().saturating_sub(self.finished())
     }
 
+    pub fn is_busy(&self) -> bool {
+        self.backlog() != 0 || self.pending() != 0
+    }
+
     /// A lane that has failed once stays failed.
     pub fn check(&self) -> Result<()> {
         self.failure.get().map_or(Ok(()), |error| Err(error.clone()))

@@ -12,7 +12,7 @@ use crate::engine::{Device, Pipeline};
 
 pub const MEMORY_BYTES: u64 = 64 << 20;
 /// Two run kernels and two copy.
-const QUEUES: usize = 4;
+pub const QUEUES: usize = 4;
 pub const MAX_GROUPS: u32 = 1000;
 
 #[derive(Default)]
@@ -66,8 +66,12 @@ pub fn description(kind: DeviceKind) -> Description {
 }
 
 pub fn open(watchdog: Option<Duration>) -> (Mock, &'static Device) {
+    open_with(QUEUES, watchdog)
+}
+
+pub fn open_with(queues: usize, watchdog: Option<Duration>) -> (Mock, &'static Device) {
     let mock = Mock::default();
-    let queues = (0..QUEUES).map(|index| Box::new(Queue(mock.clone(), index)) as _).collect();
+    let queues = (0..queues).map(|index| Box::new(Queue(mock.clone(), index)) as _).collect();
     (mock.clone(), Device::new(Box::new(Hal(mock, queues)), description(DeviceKind::Discrete), watchdog))
 }
 

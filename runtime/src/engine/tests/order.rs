@@ -21,9 +21,13 @@ struct Rig {
     pipeline: Pipeline,
 }
 
-/// A paused device.
+/// A paused device with one lane.
 fn rig() -> Rig {
-    let (mock, device) = mock::open(None);
+    rig_with(1)
+}
+
+fn rig_with(queues: usize) -> Rig {
+    let (mock, device) = mock::open_with(queues, None);
     mock.pause(true);
     Rig { mock, group: StreamGroup::new(device), pipeline: mock::pipeline(device, &[], 0) }
 }
@@ -49,13 +53,6 @@ impl Rig {
         self.mock.pause(false);
         self.group.synchronize().unwrap();
         [0, 1].map(|queue| self.mock.letters(queue))
-    }
-
-    /// A stream that shares the legacy stream's lane.
-    fn neighbour(&self, blocking: bool) -> Stream {
-        std::iter::repeat_with(|| self.group.create(blocking))
-            .find(|stream| stream.end().unwrap().resolve().lane.index == 0)
-            .unwrap()
     }
 }
 
@@ -91,7 +88,7 @@ fn a_write_that_the_host_could_poll_follows_everything() {
 #[test]
 fn streams_of_one_lane_are_ordered_only_by_events() {
     let rig = rig();
-    let (first, second, event) = (rig.neighbour(false), rig.neighbour(false), Event::new(false));
+    let (first, second, event) = (rig.group.create(false), rig.group.create(false), Event::new(false));
     rig.launch(&first, &Access::EVERYTHING);
     rig.launch(rig.group.legacy(), &Access::EVERYTHING);
     first.record(&event).unwrap();
@@ -103,7 +100,7 @@ fn streams_of_one_lane_are_ordered_only_by_events() {
 #[test]
 fn blocking_streams_take_turns_with_the_legacy_stream() {
     let rig = rig();
-    let (first, second) = (rig.neighbour(true), rig.neighbour(true));
+    let (first, second) = (rig.group.create(true), rig.group.create(true));
     for stream in [rig.group.legacy(), &first, &second, rig.group.legacy()] {
         rig.launch(stream, &Access::EVERYTHING);
     }
@@ -112,7 +109,7 @@ fn blocking_streams_take_turns_with_the_legacy_stream() {
 
 #[test]
 fn a_stream_moves_to_the_lane_that_it_waits_for() {
-    let rig = rig();
+    let rig = rig_with(mock::QUEUES);
     let (other, event) = (rig.group.create(false), Event::new(false));
     rig.launch(rig.group.legacy(), &Access::EVERYTHING);
     rig.launch(&other, &Access::EVERYTHING);
@@ -125,8 +122,16 @@ fn a_stream_moves_to_the_lane_that_it_waits_for() {
 }
 
 #[test]
+fn an_idle_stream_leaves_a_busy_lane() {
+    let rig = rig_with(mock::QUEUES);
+    let [first, _, third] = [false; 3].map(|blocking| rig.group.create(blocking));
+    [&first, &third, &first].into_iter().for_each(|stream| rig.launch(stream, &Access::EVERYTHING));
+    assert_eq!(rig.finish(), ["D", "D|D"]);
+}
+
+#[test]
 fn the_legacy_stream_is_busy_while_a_dropped_blocking_stream_is() {
-    let rig = rig();
+    let rig = rig_with(mock::QUEUES);
     rig.launch(rig.group.legacy(), &Access::EVERYTHING);
     rig.launch(&rig.group.create(true), &Access::EVERYTHING);
     assert_eq!(rig.group.legacy().is_idle(), Ok(false));
@@ -137,7 +142,7 @@ fn the_legacy_stream_is_busy_while_a_dropped_blocking_stream_is() {
 
 #[test]
 fn large_copies_take_a_lane_for_each_direction_and_keep_their_order() {
-    let (rig, bytes) = (rig(), 8 << 20);
+    let (rig, bytes) = (rig_with(mock::QUEUES), 8 << 20);
     let stream = rig.group.create(false);
     let [host, device] = [MemoryKind::Pinned, MemoryKind::Device].map(|kind| allocate(stream.device(), kind, bytes));
     // SAFETY: both sides are allocations.
@@ -161,7 +166,7 @@ fn work_is_submitted_without_a_wait_and_in_batches() {
 #[test]
 fn a_callback_holds_its_stream_and_its_followers_only() {
     let rig = rig();
-    let (held, follower, free) = (rig.neighbour(false), rig.neighbour(false), rig.neighbour(false));
+    let (held, follower, free) = (rig.group.create(false), rig.group.create(false), rig.group.create(false));
     let ((release, released), (report, reports), event) = (channel(), channel(), Event::new(false));
     let inner = free.clone();
     let callback = move |outcome| {
@@ -256,7 +261,7 @@ fn a_recording_is_one_command_and_follows_its_last_replay() {
     let mut recorder = Recorder::new(rig.group.legacy().device());
     (0..3).for_each(|_| recorder.launch(&launch(&rig.pipeline, [1; 3], &[], &Access::EVERYTHING)).unwrap());
     let recording = recorder.finish().unwrap();
-    for stream in [rig.neighbour(false), rig.neighbour(false)] {
+    for stream in [rig.group.create(false), rig.group.create(false)] {
         // SAFETY: the mock runs no kernel.
         unsafe { stream.replay(&recording) }.unwrap();
     }
