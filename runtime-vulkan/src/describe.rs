@@ -148,6 +148,7 @@ fn features(support: &Support, kind: DeviceKind) -> Features {
         (Features::DOT_PRODUCT, v13.shader_integer_dot_product),
         (Features::SUBGROUP32, vk::Bool32::from(runs_warps) & v13.compute_full_subgroups),
         (Features::SUBGROUP_PROGRESS, (kind != DeviceKind::Software).into()),
+        (Features::MASKED_LOADS, (kind != DeviceKind::Software).into()),
         (Features::SHARED_VIEWS, views),
         (Features::SHARED_ATOMICS64, v12.shader_shared_int64_atomics),
         (Features::GLOBAL_ATOMIC_ADD_F32, atomic_float.shader_buffer_float32_atomic_add),
@@ -166,7 +167,8 @@ fn dialect(support: &Support) -> Dialect {
     };
     let independent = controls.denorm_behavior_independence != vk::ShaderFloatControlsIndependence::NONE;
     // NVIDIA's driver honours the mode at widths for which it does not advertise it; the self-test makes sure.
-    let preserves = vk::Bool32::from(support.driver() == vk::DriverId::NVIDIA_PROPRIETARY);
+    // It rounds to nearest anyway, and declaring that makes every division an exact and slow one.
+    let is_nvidia = vk::Bool32::from(support.driver() == vk::DriverId::NVIDIA_PROPRIETARY);
     let rounds = every_width(
         controls.shader_rounding_mode_rte_float16,
         controls.shader_rounding_mode_rte_float32,
@@ -175,10 +177,10 @@ fn dialect(support: &Support) -> Dialect {
     flags([
         (Dialect::MAXIMAL_RECONVERGENCE, reconvergence.shader_maximal_reconvergence),
         (Dialect::FMA_INSTRUCTION, every_width(fma.float16, fma.float32, fma.float64)),
-        (Dialect::PRESERVE_DENORMALS16, controls.shader_denorm_preserve_float16 | preserves),
-        (Dialect::PRESERVE_DENORMALS32, controls.shader_denorm_preserve_float32 | preserves),
-        (Dialect::PRESERVE_DENORMALS64, controls.shader_denorm_preserve_float64 | preserves),
+        (Dialect::PRESERVE_DENORMALS16, controls.shader_denorm_preserve_float16 | is_nvidia),
+        (Dialect::PRESERVE_DENORMALS32, controls.shader_denorm_preserve_float32 | is_nvidia),
+        (Dialect::PRESERVE_DENORMALS64, controls.shader_denorm_preserve_float64 | is_nvidia),
         (Dialect::FLUSH_DENORMALS32, controls.shader_denorm_flush_to_zero_float32 & vk::Bool32::from(independent)),
-        (Dialect::ROUND_TO_NEAREST, rounds),
+        (Dialect::ROUND_TO_NEAREST, rounds & !is_nvidia),
     ])
 }

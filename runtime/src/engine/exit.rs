@@ -1,8 +1,8 @@
 //! Keeps threads out of a back end once the process is exiting.
 //!
-//! A back end's library tears itself down in its own exit handlers. Ours are registered later, so they run first:
-//! one when a device is opened, and one after each pipeline, because compilers register theirs as they go. The second
-//! stops only other threads' compiles, since the program's own handlers may come after it and still use the device.
+//! A back end's library tears itself down in its own exit handlers. Ours are registered later, so they run first.
+//! The one from when a device is opened shuts everybody out. Libraries register more handlers as they go, so another is
+//! renewed from time to time. It stops only background work, as the program's own handlers may still use the device.
 
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
@@ -19,7 +19,7 @@ const DEVICE_PATIENCE: Duration = Duration::from_secs(2);
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 static INSIDE: RwLock<()> = RwLock::new(());
-static COMPILING: RwLock<()> = RwLock::new(());
+static BACKGROUND: RwLock<()> = RwLock::new(());
 /// The thread that is running the exit handlers, or 0.
 static EXITING_THREAD: AtomicUsize = AtomicUsize::new(0);
 static DEVICES: Mutex<Vec<&'static Device>> = Mutex::new(Vec::new());
@@ -32,14 +32,21 @@ pub fn guarded<T, E: Into<Error>>(call: impl FnOnce() -> Result<T, E>) -> Result
     call().map_err(Into::into)
 }
 
-/// Runs a back end's compiler, unless another thread is exiting.
-pub fn compiling<T>(compile: impl FnOnce() -> Result<T>) -> Result<T> {
-    let (_compiling, exiting) = (COMPILING.read_recursive(), EXITING_THREAD.load(Ordering::SeqCst));
+/// Does work that the program could do without, unless another thread has begun to exit.
+pub fn in_background<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (_working, exiting) = (BACKGROUND.read_recursive(), EXITING_THREAD.load(Ordering::SeqCst));
     Code::Deinitialized.unless(exiting == 0 || exiting == this_thread())?;
-    let compiled = compile();
+    work()
+}
+
+/// Call this after the back end may have registered handlers.
+pub fn renew_handler() {
     // SAFETY: the handler may run at any time, any number of times.
-    unsafe { libc::atexit(stop_compiling) };
-    compiled
+    unsafe { libc::atexit(stop_background) };
+}
+
+pub fn has_background() -> bool {
+    EXITING_THREAD.load(Ordering::SeqCst) == 0
 }
 
 /// Works even after the thread's destructors have run.
@@ -53,9 +60,9 @@ fn is_forked() -> bool {
     PROCESS.load(Ordering::Relaxed) != std::process::id()
 }
 
-extern "C" fn stop_compiling() {
+extern "C" fn stop_background() {
     if EXITING_THREAD.swap(this_thread(), Ordering::SeqCst) == 0 && !is_forked() {
-        drop(COMPILING.try_write_for(THREAD_PATIENCE));
+        drop(BACKGROUND.try_write_for(THREAD_PATIENCE));
     }
 }
 

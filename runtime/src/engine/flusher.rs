@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use cuvee_runtime_hal::Ticket;
 
-use super::Device;
 use super::lane::Lane;
+use super::{Device, exit};
 use crate::Result;
 
 /// A batch of this length costs little more than its commands.
@@ -47,7 +47,7 @@ impl Device {
         }
         let flusher = &self.flusher;
         let pending = lane.pending();
-        if pending >= OVERFULL {
+        if pending >= OVERFULL || (pending != 0 && !exit::has_background()) {
             return lane.flush();
         }
         if pending == 0 || flusher.awake.load(Ordering::SeqCst) {
@@ -87,6 +87,11 @@ impl Watch {
         if pending == 0 {
             return Ok(());
         }
+        exit::in_background(|| self.flush_if_due(lane, now))
+    }
+
+    fn flush_if_due(&self, lane: &Lane, now: Instant) -> Result<()> {
+        let Self { submitted, pending, .. } = *self;
         let backlog = submitted.saturating_sub(lane.poll()?) as usize;
         let is_due = now - self.opened >= DELAYS[backlog.min(2)]
             || (backlog == 0 && (lane.has_pending_launch() || now - self.changed >= QUIET));
@@ -98,7 +103,7 @@ fn run(device: &'static Device) {
     let now = Instant::now();
     let mut watches = vec![Watch { submitted: 0, pending: 0, opened: now, changed: now }; device.lanes.len()];
     let has_work = || device.lanes.iter().any(|lane| lane.pending() != 0 && lane.check().is_ok());
-    loop {
+    while exit::has_background() {
         let now = Instant::now();
         for (lane, watch) in device.lanes.iter().zip(&mut watches) {
             // The lane keeps its failure for whoever uses it next.

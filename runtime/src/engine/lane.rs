@@ -11,7 +11,7 @@ use crossbeam_utils::CachePadded;
 use cuvee_runtime_hal::{self as hal, Ticket};
 use parking_lot::Mutex;
 
-use super::exit::guarded;
+use super::exit::{self, guarded};
 use super::sequence::Sequence;
 use crate::{Code, Error, Result};
 
@@ -150,6 +150,9 @@ impl Lane {
         // SAFETY: streams check ranges, and the sequence holds its objects until its ticket is retired.
         let outcome = self.call(|| unsafe { self.queue.submit(&sequence.batch) });
         self.flight.lock().running.push_back((ticket, sequence));
+        if ticket.is_power_of_two() {
+            exit::renew_handler();
+        }
         debug_assert!(outcome.as_ref().map_or(true, |&given| given == ticket));
         outcome.map(|_| self.submitted.store(ticket, Ordering::Release))
     }

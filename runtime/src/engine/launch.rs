@@ -6,7 +6,7 @@ use cuvee_ir::{Implicit, Interface};
 use cuvee_runtime_hal::{self as hal, Command};
 use smallvec::SmallVec;
 
-use super::exit::{Guarded, compiling, guarded};
+use super::exit::{self, Guarded, guarded};
 use super::heap::Lease;
 use super::sequence::{Order, Sink};
 use super::slices::{Slice, Slices};
@@ -48,8 +48,10 @@ impl Device {
     /// `driver_cache` is empty, or from [`Pipeline::cache`].
     pub fn pipeline(&self, code: &[u8], interface: &Interface, driver_cache: &[u8]) -> Result<Pipeline> {
         Code::LaunchOutOfResources.unless(interface.workgroup_size <= self.description().limits.max_workgroup_size)?;
+        let build =
+            || Guarded::make(|| self.hal.pipeline(code, interface, driver_cache)).inspect(|_| exit::renew_handler());
         Ok(Pipeline(Arc::new(Compiled {
-            raw: compiling(|| Guarded::make(|| self.hal.pipeline(code, interface, driver_cache)))?,
+            raw: exit::in_background(build)?,
             interface: interface.clone(),
             has_counter: interface.implicit.iter().any(|(implicit, _)| *implicit == Implicit::LaunchCounter),
             pace: Pace::default(),
