@@ -11,6 +11,7 @@ mod ordering;
 mod pauses;
 mod plan;
 mod polling;
+mod recompute;
 mod resume;
 mod rounds;
 mod site;
@@ -97,6 +98,7 @@ fn bring_together(kernel: &mut Kernel, polls: &[Poll], group: Group) {
     let (by_subgroup, (mut by_workgroup, mut convoys)) = (survey.for_subgroups(), survey.for_workgroup());
     if !by_subgroup.regions.is_empty() {
         kernel.note_emulation("independent lanes");
+        recompute::at_uses(&mut kernel.body, by_subgroup.regions.iter().flatten());
         let same_flow = resume::build(&mut kernel.body, by_subgroup, Group { whole_workgroup: false, ..group });
         if same_flow && by_workgroup.regions.is_empty() && convoys.is_empty() {
             return;
@@ -111,6 +113,8 @@ fn bring_together(kernel: &mut Kernel, polls: &[Poll], group: Group) {
         kernel.note_emulation("resumable threads");
     }
     log::debug!("{}: {} convoys and {} resumable regions", kernel.body.name, convoys.len(), by_workgroup.regions.len());
+    let reshaped = by_workgroup.regions.iter().chain(convoys.iter().map(|convoy| &convoy.blocks));
+    recompute::at_uses(&mut kernel.body, reshaped.flatten());
     convoy::build(&mut kernel.body, &flow, group.board, convoys);
     resume::build(&mut kernel.body, by_workgroup, group);
 }
