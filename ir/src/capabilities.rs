@@ -60,6 +60,8 @@ bitflags::bitflags! {
         const ROUND_TRIP16 = 1 << 26;
         /// A load that no lane reaches does not happen. lavapipe makes it anyway if its address is uniform.
         const MASKED_LOADS = 1 << 27;
+        /// Matrix products run on [`Capabilities::matrix_units`].
+        const MATRICES = 1 << 28;
     }
 }
 
@@ -99,6 +101,7 @@ pub struct Capabilities {
     pub max_inline_argument_bytes: u32,
     /// Added, wrapping, to a program's pointer to give the device's address.
     pub address_bias: u64,
+    pub matrix_units: Vec<crate::MatrixUnit>,
 }
 
 impl Capabilities {

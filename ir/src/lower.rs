@@ -5,7 +5,7 @@ use crate::passes::memory::{addresses, arguments, atomics, placement, slots, spa
 use crate::passes::optimise::{
     clean_up, coarsen, hoist, loads, narrow, number_values, offsets, ranges, remove_dead_code, stores, unroll,
 };
-use crate::passes::{calls, float, geometry, integer, reducible, services, simt, specialise, ssa, structure};
+use crate::passes::{calls, float, geometry, integer, matrix, reducible, services, simt, specialise, ssa, structure};
 use crate::{Capabilities, Error, Features, Function, Interface, Kernel, Lowered, Module, Result, Space, Variant};
 
 /// Compiles a module for one device and one shape of launch.
@@ -45,6 +45,7 @@ fn into_kernel<'a>(mut module: Module, variant: &'a Variant, capabilities: &'a C
         interface: Interface { workgroup_size: variant.threads(), ..Interface::default() },
     };
     services::lower(&mut kernel)?;
+    matrix::lower(&mut kernel);
     geometry::fix_block_shape(&mut kernel, static_shared);
     check("inlining", &kernel.body)?;
     Ok(kernel)
@@ -97,6 +98,10 @@ fn optimise(kernel: &mut Kernel) -> Result<[u32; 3]> {
     narrow::to_words(body, extent);
     geometry::lower_thread_ids(body, extent.block);
     clean_up(body);
+    if matrix::compute_addresses(body, extent.threads()) {
+        fold_ranges(body, extent);
+        hoist::invariants(body);
+    }
     check("optimisation", body)?;
     Ok(extent.block)
 }

@@ -89,7 +89,7 @@ impl Function {
             | (Op::Clock { .. }, [], [B64])
             | (Op::Fence(..), [], [])
             | (Op::CallIndirect, [B64, ..], _)
-            | (Op::Call(_) | Op::Sync(_) | Op::Service(_), ..) => true,
+            | (Op::Call(_) | Op::Sync(_) | Op::Matrix(_) | Op::Service(_), ..) => true,
             _ => false,
         }
     }

@@ -25,7 +25,7 @@ impl Adapter {
             return Err(lacks("Vulkan 1.3"));
         }
         // SAFETY: the version was just checked.
-        let support = unsafe { Support::query(&instance.raw, device, options) }?;
+        let support = unsafe { Support::query(&instance.entry, &instance.raw, device, options) }?;
         match support.missing() {
             Some(what) => Err(lacks(what)),
             None => Ok(Self { description: describe(&support, options), instance, support }),

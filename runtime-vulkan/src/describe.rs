@@ -123,6 +123,7 @@ fn capabilities(support: &Support, kind: DeviceKind, options: Options) -> Capabi
         // Intel's compiler fails above 256 KiB for a subgroup, spills included.
         max_private_bytes: if is_intel { 4 << 10 } else { 32 << 10 },
         max_inline_argument_bytes: limits.max_push_constants_size.min(256),
+        matrix_units: support.matrix_units.clone(),
         address_bias: match support.driver() {
             vk::DriverId::MESA_RADV => RADV_BIAS,
             _ => options.address_bias.unwrap_or(0),
@@ -155,6 +156,7 @@ fn features(support: &Support, kind: DeviceKind) -> Features {
         (Features::GLOBAL_ATOMIC_ADD_F64, atomic_float.shader_buffer_float64_atomic_add),
         (Features::SHARED_ATOMIC_ADD_F32, atomic_float.shader_shared_float32_atomic_add),
         (Features::SHARED_ATOMIC_ADD_F64, atomic_float.shader_shared_float64_atomic_add),
+        (Features::MATRICES, (!support.matrix_units.is_empty()).into()),
         (Features::CLOCK, clock.shader_subgroup_clock),
         (Features::DEVICE_CLOCK, clock.shader_device_clock),
     ])

@@ -6,6 +6,7 @@ mod describe;
 mod device;
 mod encode;
 mod mapping;
+mod matrices;
 mod memory;
 mod pipeline;
 mod queue;
@@ -32,8 +33,7 @@ pub fn adapters(options: hal::Options) -> Result<Vec<Result<Box<dyn hal::Adapter
 
 struct Instance {
     raw: ash::Instance,
-    /// Keeps the loader mapped.
-    _entry: ash::Entry,
+    entry: ash::Entry,
 }
 
 impl Instance {
@@ -46,7 +46,7 @@ impl Instance {
         match unsafe { entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None) }
         {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => Err(Error::Unsupported("no Vulkan driver was found".into())),
-            raw => Ok(Self { raw: raw.context("vkCreateInstance")?, _entry: entry }),
+            raw => Ok(Self { raw: raw.context("vkCreateInstance")?, entry }),
         }
     }
 }

@@ -7,6 +7,7 @@ use ash::{amd, ext, khr, nv, vk};
 use cuvee_runtime_hal::{Options, Result};
 
 use crate::Context;
+use crate::matrices::{Bfloat16Features, SHADER_BFLOAT16};
 
 const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
 
@@ -62,12 +63,14 @@ chain!(FeatureChain in PhysicalDeviceFeatures2 {
     v12: vk::PhysicalDeviceVulkan12Features<'static>,
     v13: vk::PhysicalDeviceVulkan13Features<'static>,
     atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static> = ext::shader_atomic_float::NAME,
+    bfloat16: Bfloat16Features = SHADER_BFLOAT16,
     clock: vk::PhysicalDeviceShaderClockFeaturesKHR<'static> = khr::shader_clock::NAME,
     executables: vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static> =
         khr::pipeline_executable_properties::NAME,
     fma: FmaFeatures = SHADER_FMA,
     layout: vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static> =
         khr::workgroup_memory_explicit_layout::NAME,
+    matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static> = khr::cooperative_matrix::NAME,
     placed: vk::PhysicalDeviceMapMemoryPlacedFeaturesEXT<'static> = ext::map_memory_placed::NAME,
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static> =
         khr::shader_maximal_reconvergence::NAME,
@@ -84,15 +87,17 @@ chain!(PropertyChain in PhysicalDeviceProperties2 {
 });
 
 /// Enabled where offered.
-const USED: [&CStr; 9] = [
+const USED: [&CStr; 11] = [
     ext::external_memory_host::NAME,
     ext::map_memory_placed::NAME,
     ext::memory_budget::NAME,
     ext::shader_atomic_float::NAME,
+    khr::cooperative_matrix::NAME,
     khr::map_memory2::NAME,
     khr::shader_clock::NAME,
     khr::shader_maximal_reconvergence::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
+    SHADER_BFLOAT16,
     SHADER_FMA,
 ];
 
@@ -121,12 +126,18 @@ pub struct Support {
     pub properties: PropertyChain,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub families: Vec<vk::QueueFamilyProperties>,
+    pub matrix_units: Vec<cuvee_ir::MatrixUnit>,
 }
 
 impl Support {
     /// # Safety
     /// `device` belongs to `instance` and has Vulkan 1.3.
-    pub unsafe fn query(instance: &ash::Instance, device: vk::PhysicalDevice, options: Options) -> Result<Self> {
+    pub unsafe fn query(
+        entry: &ash::Entry,
+        instance: &ash::Instance,
+        device: vk::PhysicalDevice,
+        options: Options,
+    ) -> Result<Self> {
         // SAFETY: the caller's promise; each chain holds only structures that the device knows.
         unsafe {
             let offered = instance
@@ -147,7 +158,8 @@ impl Support {
             extensions.retain(|name| !QUERIED.contains(name));
             let memory = instance.get_physical_device_memory_properties(device);
             let families = instance.get_physical_device_queue_family_properties(device);
-            Ok(Self { device, extensions, core_features, features, core, properties, memory, families })
+            let matrix_units = crate::matrices::units(entry, instance, device, &features)?;
+            Ok(Self { matrix_units, device, extensions, core_features, features, core, properties, memory, families })
         }
     }
 

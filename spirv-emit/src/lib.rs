@@ -7,6 +7,7 @@ mod control;
 mod emitter;
 mod float;
 mod integer;
+mod matrix;
 mod memory;
 mod sync;
 mod writer;

@@ -1,6 +1,6 @@
 //! One function: its variables, its blocks, and the walk over its statements.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 
 use cuvee_ir::{Block, Builder, Error, Function, Result, Terminator, Type, Value};
 
@@ -31,7 +31,6 @@ pub(super) struct Translator<'a, 'f> {
     /// The register that holds the carry flag.
     pub carry: u32,
     pub blocks: Vec<Block>,
-    flushes_denormals: OnceCell<bool>,
 }
 
 pub(super) fn translate<'a>(context: &'a Context<'a>, reached: &'a Reached<'a>) -> Result<Function> {
@@ -47,17 +46,8 @@ pub(super) fn translate<'a>(context: &'a Context<'a>, reached: &'a Reached<'a>) 
     let carry = registers.add(Type::Pred, 1);
     let b = Builder::new(&mut function);
     let blocks = body.labels.iter().map(|_| b.new_block()).collect();
-    let mut translator = Translator {
-        b,
-        context,
-        reached,
-        body,
-        registers: registers.into(),
-        storage: Vec::new(),
-        carry,
-        blocks,
-        flushes_denormals: OnceCell::new(),
-    };
+    let mut translator =
+        Translator { b, context, reached, body, registers: registers.into(), storage: Vec::new(), carry, blocks };
     for (number, variable) in (0..).zip(&body.variables) {
         let declaration = &variable.declaration;
         let storage = translator.allocate(number, declaration, variable.is_address_taken);
@@ -191,11 +181,6 @@ impl<'a> Translator<'a, '_> {
         };
         self.end_block(terminator, self.b.new_block());
         Ok(())
-    }
-
-    /// Whether the function was compiled to flush denormals.
-    pub fn flushes_denormals(&self) -> bool {
-        *self.flushes_denormals.get_or_init(|| self.body.modifiers.contains(&"ftz"))
     }
 
     pub fn get(&self, register: u32) -> Value {

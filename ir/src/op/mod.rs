@@ -4,11 +4,13 @@
 //! spell, so an emitter sees only the ones for which [`Op::is_native`] holds.
 
 mod float;
+mod matrix;
 mod memory;
 mod service;
 mod sync;
 
 pub use float::*;
+pub use matrix::*;
 pub use memory::*;
 pub use service::*;
 pub use sync::*;
@@ -139,6 +141,7 @@ pub enum Op {
 
     Float(Float),
     Sync(Synchronize),
+    Matrix(Matrix),
     Service(Service),
     Special(Special),
     /// A `b64` counter that only rises: the subgroup's cycles, or the device's own time.
@@ -181,7 +184,7 @@ impl Op {
         match self {
             Op::Load(access) if access.order != Order::Plain => Effect::Acts,
             Op::Load(access) if access.read_only || access.space == Space::Param => Effect::ReadsConstant,
-            Op::Load(_) | Op::Get(_) | Op::Clock { .. } => Effect::Reads,
+            Op::Load(_) | Op::Get(_) | Op::Matrix(_) | Op::Clock { .. } => Effect::Reads,
             Op::Sync(sync) => sync.effect(),
             Op::Store(_)
             | Op::Atomic(..)
@@ -215,6 +218,7 @@ impl Op {
         match self {
             Op::Float(float) => float.is_native(),
             Op::Sync(sync) => sync.is_native(),
+            Op::Matrix(matrix) => matches!(matrix, Matrix::Native(_)),
             Op::Special(special) => {
                 matches!(special, FlatThreadId | WorkgroupId(_) | WorkgroupCount(_) | SubgroupId | SubgroupLane)
             }

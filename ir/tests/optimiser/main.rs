@@ -22,6 +22,7 @@ fn capabilities(rng: &mut Rng) -> Capabilities {
         max_shared_bytes: 1 << 15,
         max_private_bytes: 1 << 12,
         max_inline_argument_bytes: 128,
+        matrix_units: Vec::new(),
         address_bias: if rng.bool() { 0 } else { 0xffff_8000_0000_0000 },
     }
 }

@@ -18,6 +18,7 @@ fn device(subgroup_size: u32, missing: Features) -> Capabilities {
         max_private_bytes: 4 << 10,
         max_inline_argument_bytes: 128,
         address_bias: 0,
+        matrix_units: Vec::new(),
     }
 }
 

@@ -40,6 +40,7 @@ pub use access::Access;
 pub use adapter::{Adapter, adapters};
 pub use device::Device;
 pub use event::Event;
+pub(crate) use exit::guarded;
 pub use hal::{Description, DeviceKind, MAPPING_GRANULE};
 pub use launch::{Launch, ModuleAddresses, Pipeline};
 pub use memory::{Allocation, MemoryKind, Tag, free, free_owned, lookup, unregister};

@@ -46,7 +46,11 @@ fn examine(device: &'static Device) -> Result<Result<Capabilities, String>> {
         }
     }
     let mut run = |probe, capabilities: &_, threads, words: &mut _| run(device, probe, capabilities, threads, words);
-    Ok(ir::passes::float::probe(&mut capabilities, &mut run)?.map_or(Ok(capabilities), Err))
+    if let Some(fault) = ir::passes::float::probe(&mut capabilities, &mut run)? {
+        return Ok(Err(fault));
+    }
+    ir::passes::matrix::probe(&mut capabilities, &mut run);
+    Ok(Ok(capabilities))
 }
 
 /// A kernel whose one parameter points to words.

@@ -7,9 +7,9 @@ use cuvee_ir::Fault;
 use cuvee_ir::mailbox::{self, MAX_RECORD_BYTES, RECORD_HEADER_BYTES, Stream, WORD_BYTES};
 
 use super::format;
-use crate::engine::MemoryKind;
+use crate::engine::{MemoryKind, guarded};
 use crate::memory::OwnedMemory;
-use crate::{Context, Result, os};
+use crate::{Context, Error, Result, os};
 
 const WORD: u64 = WORD_BYTES as u64;
 
@@ -55,7 +55,8 @@ impl Mailbox {
         debug_assert!(
             offset.is_multiple_of(WORD) && offset < mailbox::RING + self.capacity + u64::from(MAX_RECORD_BYTES)
         );
-        // SAFETY: the host can reach pinned memory, which lives until `Services::close` drops `self`. Callers pass
+        // SAFETY: the host can reach pinned memory, which lives until `Services::close` drops `self` or, as `drain`
+        // heeds, the process exits. Callers pass
         // an offset in the header, or one less than `MAX_RECORD_BYTES` past a place in the ring.
         unsafe { AtomicU64::from_ptr((self.pointer() + offset) as *mut u64) }
     }
@@ -64,12 +65,18 @@ impl Mailbox {
         self.word(offset).load(Ordering::Acquire)
     }
 
-    pub fn fault(&self) -> Option<Fault> {
-        Fault::from_repr(self.read(mailbox::FAULT) as u32)
+    /// Prints the complete records, frees their places, and gives the fault of a thread that has failed.
+    pub fn drain(&mut self) -> Result<Option<Fault>> {
+        // A driver's exit handlers unmap its memory.
+        guarded(|| {
+            // The fault is read first, so that the message which came before it is printed.
+            let fault = Fault::from_repr(self.read(mailbox::FAULT) as u32);
+            self.print();
+            Ok::<_, Error>(fault)
+        })
     }
 
-    /// Prints the complete records, and frees their places.
-    pub fn print(&mut self) {
+    fn print(&mut self) {
         let (first, mut output, mut errors) = (self.next, Vec::new(), Vec::new());
         let mut payload = Vec::new();
         while self.next < self.read(mailbox::CLAIMED) {

@@ -42,7 +42,7 @@ impl Services {
             mailboxes.push(Mailbox::new(context, bytes)?);
         }
         // As in CUDA, a launch makes room by printing what earlier ones left.
-        mailboxes[position].print();
+        mailboxes[position].drain()?;
         Ok(mailboxes[position].pointer())
     }
 
@@ -61,14 +61,12 @@ impl Services {
 
     /// Prints what kernels have sent, and fails if one of them has.
     pub fn drain(&self) -> Result<()> {
-        let mut outcome = Ok(());
+        let mut first_fault = None;
         for mailbox in self.mailboxes.lock().iter_mut() {
-            // The fault is read first, so that the message which came before it is printed.
-            let fault = mailbox.fault();
-            mailbox.print();
-            outcome = fault.map_or(outcome, |fault| Err(fault.into()));
+            // Once the process is exiting, there is nothing left to read.
+            first_fault = first_fault.or(mailbox.drain().unwrap_or_default());
         }
-        outcome
+        first_fault.map_or(Ok(()), |fault| Err(fault.into()))
     }
 
     /// Frees everything. The context has no unfinished work.

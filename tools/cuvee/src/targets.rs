@@ -1,7 +1,7 @@
 //! Named capability profiles, for compiling without the device.
 
 use clap::ValueEnum;
-use cuvee_ir::{Capabilities, Dialect, Features};
+use cuvee_ir::{Capabilities, Dialect, Element, Features, MatrixUnit};
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Target {
@@ -85,11 +85,22 @@ fn gpu() -> Capabilities {
         max_private_bytes: 32 * KIB,
         max_inline_argument_bytes: 256,
         address_bias: 0,
+        matrix_units: Vec::new(),
     }
 }
 
 fn nvidia() -> Capabilities {
-    Capabilities { features: Features::all() - Features::EXACT_DIVIDE32, max_shared_bytes: 48 * KIB, ..gpu() }
+    Capabilities {
+        features: Features::all() - Features::EXACT_DIVIDE32,
+        max_shared_bytes: 48 * KIB,
+        matrix_units: vec![
+            MatrixUnit::new(16, 8, 16, Element::F16, Element::F32),
+            MatrixUnit::new(16, 8, 16, Element::F16, Element::F16),
+            MatrixUnit::new(16, 8, 32, Element::S8, Element::S32),
+            MatrixUnit::new(16, 16, 16, Element::Bf16, Element::F32),
+        ],
+        ..gpu()
+    }
 }
 
 fn radv() -> Capabilities {

@@ -23,7 +23,7 @@ mod soft;
 mod tests;
 
 pub use contract::contract;
-pub use probe::{MEASURED, probe};
+pub use probe::{MEASURED, Runner, probe};
 
 use crate::{
     Arithmetic, Axis, Builder, Features, Float, FloatCompare, FloatMode, Format, Kernel, NativeFloat, Op, Result,

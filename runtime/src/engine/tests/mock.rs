@@ -61,6 +61,7 @@ pub fn description(kind: DeviceKind) -> Description {
             max_private_bytes: 4096,
             max_inline_argument_bytes: 128,
             address_bias: 0,
+            matrix_units: Vec::new(),
         },
     }
 }

@@ -1,13 +1,18 @@
 //! `ldmatrix`, `stmatrix` and `movmatrix`, on 8×8 tiles of 16-bit elements.
 
-use cuvee_ir::{Access, Order, Result, Scope, Space, Type, Value, Values};
+use cuvee_ir::{Access, Builder, Order, Result, Scope, Space, Type, Value, Values, Warp};
 
 use super::super::memory::{locate, state_space};
-use super::{from_lane, quad_and_member};
+use super::super::sync::warp;
+use super::{ALL_LANES, quad_and_member};
 use crate::syntax::Scalar;
 use crate::translate::site::Site;
 
 const SHARED: Access = Access::plain(Space::Shared);
+
+fn from_lane(b: &Builder, value: Value, lane: Value) -> Value {
+    warp(b, Warp::Shuffle, &[b.u32(ALL_LANES), value, lane], Type::B32)
+}
 
 fn take_common_modifiers(s: &Site) -> Result<()> {
     ["sync", "aligned", "m8n8", "b16"].into_iter().try_for_each(|name| s.required_name(&[name]).map(drop))

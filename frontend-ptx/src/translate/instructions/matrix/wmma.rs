@@ -1,10 +1,13 @@
 //! `wmma`, whose fragments are opaque. They are laid out as those of `mma`, tile by tile.
 
-use cuvee_ir::{Access, Builder, Error, Op, Order, Result, Scope, Space, Synchronize, Type, Value, Values, Warp};
+use cuvee_ir::{
+    Access, Builder, Element, Error, MatrixShape, Op, Order, Result, Scope, Space, Synchronize, Type, Value, Values,
+    Warp,
+};
 
 use super::super::memory::{check_writable, locate, state_space};
 use super::product::multiply_fragments;
-use super::{ALL_LANES, Element, Shape, quad_and_member};
+use super::{ALL_LANES, check_factor, element, quad_and_member, register, shape};
 use crate::syntax::Scalar;
 use crate::translate::site::Site;
 
@@ -12,7 +15,7 @@ use crate::translate::site::Site;
 const HALF_REGISTERS: usize = 8;
 
 pub fn wmma(s: &Site) -> Result<()> {
-    let (operation, shape) = (s.required_name(&["load", "store", "mma"])?, Shape::take(s)?);
+    let (operation, shape) = (s.required_name(&["load", "store", "mma"])?, shape(s)?);
     let is_row_major = s.required(&[("row", true), ("col", false)])?;
     if operation != "mma" {
         let matrix = s.required_name(if operation == "load" { &["a", "b", "c"] } else { &["d"] })?;
@@ -20,10 +23,10 @@ pub fn wmma(s: &Site) -> Result<()> {
     }
     // Loading has already put both layouts in the same registers.
     s.required_name(&["row", "col"])?;
-    let (d, second) = (Element::take(s)?, Element::take(s)?);
-    match Element::take(s) {
-        Ok(b) => multiply_fragments(s, shape, [d, second, b, Element::take(s)?], None),
-        Err(_) => multiply_fragments(s, shape, [d, Element::F16, Element::F16, second], Some(HALF_REGISTERS)),
+    let (d, second) = (element(s)?, element(s)?);
+    match element(s) {
+        Ok(b) => multiply_fragments(s, shape, [d, second, b, element(s)?], 0),
+        Err(_) => multiply_fragments(s, shape, [d, Element::F16, Element::F16, second], HALF_REGISTERS),
     }
 }
 
@@ -42,7 +45,7 @@ struct Places {
 
 fn places(
     b: &Builder,
-    shape: Shape,
+    shape: MatrixShape,
     matrix: &str,
     element: Element,
     is_row_major: bool,
@@ -51,15 +54,16 @@ fn places(
 ) -> Result<Places> {
     // `run` consecutive elements of a line belong to one lane.
     let (tiles, run) = match matrix {
-        "a" => (shape.a(element)?, element.per_register()),
-        "b" => (shape.b(element)?, element.per_register()),
-        _ => (shape.c(), 2),
+        "a" => (check_factor(shape, element).map(|()| shape.a(element))?, element.per_register()),
+        "b" => (check_factor(shape, element).map(|()| shape.b(element))?, element.per_register()),
+        _ if element.per_register() <= 2 => (shape.sum(element), 2),
+        _ => return Err(Error::invalid("this type holds no sums")),
     };
     let lines_are_contiguous = is_row_major != (matrix == "b");
     let stride =
         stride.unwrap_or_else(|| b.u32(if lines_are_contiguous { tiles.depth * 4 * run } else { tiles.lines * 8 }));
     let (ty, length, accesses) = match lines_are_contiguous {
-        true => (Type::from_bits(element.register().bits()), run / element.per_register(), 1),
+        true => (Some(element.register()), run / element.per_register(), 1),
         false => (Type::from_bits(element.bits()), 1, run),
     };
     let ty = ty.filter(|&ty| ty != Type::Pred && length > 0);
@@ -85,8 +89,8 @@ fn places(
     Ok(Places { ty, length: length as usize, addresses })
 }
 
-fn transfer(s: &Site, shape: Shape, matrix: &str, is_row_major: bool) -> Result<()> {
-    let (b, t, element, is_load) = (s.b, s.t, Element::take(s)?, matrix != "d");
+fn transfer(s: &Site, shape: MatrixShape, matrix: &str, is_row_major: bool) -> Result<()> {
+    let (b, t, element, is_load) = (s.b, s.t, element(s)?, matrix != "d");
     let (first, second, stride) = match s.operands {
         [first, second] => (first, second, None),
         [first, second, stride] => (first, second, Some(t.read(stride, Scalar::U32)?)),
@@ -109,7 +113,7 @@ fn transfer(s: &Site, shape: Shape, matrix: &str, is_row_major: bool) -> Result<
         return items.iter().zip(registers.iter().cycle()).try_for_each(|(item, &value)| s.write(item, value));
     }
     check_writable(access)?;
-    let registers = t.read_all(t.elements(fragment, count)?, element.register())?;
+    let registers = t.read_all(t.elements(fragment, count)?, register(element))?;
     let parts = registers
         .into_iter()
         .flat_map(|register| (0..parts_per_register as u32).map(move |index| b.part(register, ty, index)));

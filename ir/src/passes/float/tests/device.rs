@@ -35,6 +35,7 @@ impl Device {
             max_private_bytes: 0,
             max_inline_argument_bytes: 0,
             address_bias: 0,
+            matrix_units: Vec::new(),
         }
     }
 

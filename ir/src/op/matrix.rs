@@ -1,0 +1,156 @@
+//! Products of small matrices that the 32 lanes of a warp hold between them.
+//!
+//! A fragment is made of tiles of eight *lines*: rows of A, C and D, or columns of B. The four lanes of a *quad* hold
+//! one line of each tile. In A and B, each of them has one register of consecutive elements along k; in C and D, each
+//! has two consecutive columns.
+
+use super::Rounding;
+use crate::Type;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Element {
+    F64,
+    F32,
+    /// An f32 whose low 13 bits are ignored.
+    Tf32,
+    F16,
+    Bf16,
+    E4m3,
+    E5m2,
+    S32,
+    S8,
+    U8,
+    S4,
+    U4,
+    B1,
+}
+
+impl Element {
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::F64 => 64,
+            Self::F32 | Self::Tf32 | Self::S32 => 32,
+            Self::F16 | Self::Bf16 => 16,
+            Self::E4m3 | Self::E5m2 | Self::S8 | Self::U8 => 8,
+            Self::S4 | Self::U4 => 4,
+            Self::B1 => 1,
+        }
+    }
+
+    pub fn register(self) -> Type {
+        if self == Self::F64 { Type::B64 } else { Type::B32 }
+    }
+
+    pub fn per_register(self) -> u32 {
+        self.register().bits() / self.bits()
+    }
+}
+
+/// The tiles of one fragment, and the order of their registers.
+#[derive(Clone, Copy, Debug)]
+pub struct Tiles {
+    pub lines: u32,
+    /// Tiles along k, or across the columns of C.
+    pub depth: u32,
+    /// Two tiles of lines alternate. Otherwise each line's tiles are together.
+    pub is_interleaved: bool,
+    /// A lane's registers in each tile.
+    pub width: usize,
+}
+
+impl Tiles {
+    pub fn registers(self) -> usize {
+        (self.lines * self.depth) as usize * self.width
+    }
+
+    /// The first register of a tile.
+    pub fn position(self, line: u32, depth: u32) -> usize {
+        let group = if self.is_interleaved { self.lines.min(2) } else { 1 };
+        ((line / group * self.depth + depth) * group + line % group) as usize * self.width
+    }
+
+    /// The line and depth of each tile, in the order of their registers.
+    pub fn all(self) -> Vec<(u32, u32)> {
+        let mut all: Vec<_> =
+            (0..self.lines).flat_map(|line| (0..self.depth).map(move |depth| (line, depth))).collect();
+        all.sort_by_key(|&(line, depth)| self.position(line, depth));
+        all
+    }
+}
+
+/// A is m×k and B is k×n.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MatrixShape {
+    pub m: u8,
+    pub n: u8,
+    pub k: u16,
+}
+
+impl MatrixShape {
+    pub fn a(self, element: Element) -> Tiles {
+        let depth = u32::from(self.k) / (4 * element.per_register());
+        Tiles { lines: u32::from(self.m) / 8, depth, is_interleaved: true, width: 1 }
+    }
+
+    pub fn b(self, element: Element) -> Tiles {
+        Tiles { lines: u32::from(self.n) / 8, is_interleaved: false, ..self.a(element) }
+    }
+
+    /// The tiles of C or D.
+    pub fn sum(self, element: Element) -> Tiles {
+        Tiles { depth: u32::from(self.n) / 8, width: 2 / element.per_register() as usize, ..self.a(element) }
+    }
+}
+
+/// D = A × B + C. Each product is exact. Sums have at least the precision of D, in any order, and may flush denormals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Product {
+    pub shape: MatrixShape,
+    pub a: Element,
+    pub b: Element,
+    pub c: Element,
+    pub d: Element,
+    pub accumulation: Accumulation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Accumulation {
+    Plain,
+    /// Integers are clamped as C is added.
+    Saturating,
+    /// Single bits are combined by exclusive or, not multiplied.
+    Differences,
+    /// Each f64 multiply-add rounds this way.
+    Rounded(Rounding),
+}
+
+/// A product that the device computes for a subgroup of 32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MatrixUnit {
+    pub shape: MatrixShape,
+    pub factor: Element,
+    pub sum: Element,
+    /// [`Tiles::is_interleaved`] for A, B and the sum. Vulkan leaves layouts open, so a probe finds these.
+    pub is_interleaved: [bool; 3],
+}
+
+impl MatrixUnit {
+    pub fn new(m: u8, n: u8, k: u16, factor: Element, sum: Element) -> Self {
+        Self { shape: MatrixShape { m, n, k }, factor, sum, is_interleaved: [false; 3] }
+    }
+
+    /// The tiles of A, B and the sum.
+    pub fn tiles(self) -> [Tiles; 3] {
+        let tiles = [self.shape.a(self.factor), self.shape.b(self.factor), self.shape.sum(self.sum)];
+        std::array::from_fn(|index| Tiles { is_interleaved: self.is_interleaved[index], ..tiles[index] })
+    }
+}
+
+/// The registers of A, B and C to those of D. All 32 lanes take part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Matrix {
+    Multiply(Product),
+    Native(MatrixUnit),
+}

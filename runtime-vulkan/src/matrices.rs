@@ -1,0 +1,73 @@
+//! The cooperative matrices that a device lists.
+
+use std::ffi::{CStr, c_void};
+
+use ash::{khr, vk};
+use cuvee_ir::{Element, MatrixUnit};
+use cuvee_runtime_hal::Result;
+
+use crate::Context;
+use crate::support::FeatureChain;
+
+pub const SHADER_BFLOAT16: &CStr = c"VK_KHR_shader_bfloat16";
+const BFLOAT16: vk::ComponentTypeKHR = vk::ComponentTypeKHR::from_raw(1_000_141_000);
+
+/// `VkPhysicalDeviceShaderBfloat16FeaturesKHR`, which ash lacks.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Bfloat16Features {
+    s_type: vk::StructureType,
+    pub p_next: *mut c_void,
+    scalar: vk::Bool32,
+    dot_product: vk::Bool32,
+    matrix: vk::Bool32,
+}
+
+impl Default for Bfloat16Features {
+    fn default() -> Self {
+        let s_type = vk::StructureType::from_raw(1_000_141_000);
+        Self { s_type, p_next: std::ptr::null_mut(), scalar: 0, dot_product: 0, matrix: 0 }
+    }
+}
+
+// SAFETY: the layout is that of the Vulkan structure, which extends `VkPhysicalDeviceFeatures2`.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for Bfloat16Features {}
+
+/// For each pair of types that PTX multiplies, the narrowest unit with the 16 rows and 32 bytes of k that PTX has.
+pub fn units(
+    entry: &ash::Entry,
+    instance: &ash::Instance,
+    device: vk::PhysicalDevice,
+    features: &FeatureChain,
+) -> Result<Vec<MatrixUnit>> {
+    use vk::ComponentTypeKHR as Component;
+    if features.matrices.cooperative_matrix == 0 {
+        return Ok(Vec::new());
+    }
+    let extension = khr::cooperative_matrix::Instance::new(entry, instance);
+    // SAFETY: the device belongs to the instance, and has the extension.
+    let listed = unsafe { extension.get_physical_device_cooperative_matrix_properties(device) }
+        .context("vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR")?;
+    let component = |element| match element {
+        Element::F16 => Component::FLOAT16,
+        Element::Bf16 => BFLOAT16,
+        Element::F32 => Component::FLOAT32,
+        Element::S8 => Component::SINT8,
+        _ => Component::SINT32,
+    };
+    let is_listed = |unit: &MatrixUnit| {
+        let types = [unit.factor, unit.factor, unit.sum, unit.sum].map(component);
+        listed.iter().any(|item| {
+            [item.m_size, item.n_size, item.k_size]
+                == [unit.shape.m.into(), unit.shape.n.into(), u32::from(unit.shape.k)]
+                && [item.a_type, item.b_type, item.c_type, item.result_type] == types
+                && (item.scope, item.saturating_accumulation) == (vk::ScopeKHR::SUBGROUP, 0)
+        })
+    };
+    let mut pairs = vec![(Element::F16, Element::F32), (Element::F16, Element::F16), (Element::S8, Element::S32)];
+    pairs.extend((features.bfloat16.matrix != 0).then_some((Element::Bf16, Element::F32)));
+    let narrowest = |(factor, sum): (Element, _)| {
+        [8, 16].map(|n| MatrixUnit::new(16, n, 256 / factor.bits() as u16, factor, sum)).into_iter().find(is_listed)
+    };
+    Ok(pairs.into_iter().filter_map(narrowest).collect())
+}
