@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
     vec![
         trial("devices::lavapipe_is_listed", lavapipe_is_listed),
         trial("devices::a_disabled_feature_is_emulated", a_disabled_feature_is_emulated),
+        trial("devices::the_lavapipe_target_is_the_device", the_lavapipe_target_is_the_device),
         trial("devices::all_hidden", all_hidden),
         unusable("no_driver", Box::new(move || with("VK_DRIVER_FILES", "/nonexistent")), "Vulkan"),
         unusable("lavapipe_22_is_refused", Box::new(rigs::old_lavapipe), "loop")
@@ -38,7 +39,7 @@ fn lavapipe_is_listed() -> Result<()> {
     for size in SUBGROUP_SIZES {
         let device = first_device(&Lab::new(size)?)?;
         ensure!(device["backend"] == "vulkan" && device["subgroup_size"] == size, "{device}");
-        ensure!(lists(&device["native"], "fp64") && lists(&device["emulated"], "subgroup32"), "{device}");
+        ensure!(lists(&device["native"], "dot_product") && lists(&device["emulated"], "subgroup32"), "{device}");
     }
     Ok(())
 }
@@ -48,6 +49,20 @@ fn a_disabled_feature_is_emulated() -> Result<()> {
     lab.environment.push(("CUVEE_DISABLE", "fp64".into()));
     let device = first_device(&lab)?;
     ensure!(lists(&device["emulated"], "fp64") && !lists(&device["native"], "fp64"), "{device}");
+    Ok(())
+}
+
+fn the_lavapipe_target_is_the_device() -> Result<()> {
+    let lab = Lab::new(8)?;
+    let report = |command: &str, target: &[&str]| -> Result<serde_json::Value> {
+        let mut cuvee = tools()?.cuvee.command();
+        cuvee.args([command, "--json"]).args(target).arg(build("accept/exact_specials.cu")?);
+        Ok(serde_json::from_str(&lab.run(cuvee.envs(lab.environment.clone()))?.stdout)?)
+    };
+    let (real, described) = (report("check", &[])?, report("check", &["--target", "lavapipe"])?);
+    ensure!(real["emulated"] == described["emulated"], "{real} on the device, and {described} for the target");
+    let (real, described) = (report("inspect", &[])?, report("inspect", &["--target", "lavapipe"])?);
+    ensure!(real == described && real["kernels"][0]["name"].is_string(), "{real}, and {described}");
     Ok(())
 }
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use cuvee_ir::Capabilities;
 use cuvee_ir::passes::float::MEASURED;
+use cuvee_ir::{Capabilities, Dialect};
 use cuvee_runtime_hal::{self as hal, Adapter};
 use serde::Serialize;
 
@@ -81,7 +81,7 @@ fn choose(adapters: Vec<Box<dyn Adapter>>, target: Option<Target>) -> Result<(Bo
     let (offered, wanted) = (&adapter.description().capabilities, target.capabilities());
     // A driver may crash on code that its device lacks the features for.
     let fits = offered.features.contains(wanted.features - MEASURED)
-        && offered.dialect.contains(wanted.dialect)
+        && offered.dialect.contains(wanted.dialect - Dialect::CONTRACTED_FMA)
         && offered.max_shared_bytes >= wanted.max_shared_bytes
         && (offered.subgroup_size, offered.address_bias) == (wanted.subgroup_size, wanted.address_bias);
     ensure!(fits, "{} is not like {}: it has {offered:?}", adapter.description().name, target.name());

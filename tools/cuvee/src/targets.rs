@@ -64,6 +64,8 @@ fn gpu() -> Capabilities {
         features: Features::FP16
             | Features::FMA16
             | Features::FMA32
+            | Features::MASKED_LOADS
+            | Features::ROUND_TRIP16
             | Features::MIN_MAX
             | Features::SATURATING_TO_INT
             | Features::ACCURATE_ROOTS
@@ -91,7 +93,8 @@ fn gpu() -> Capabilities {
 
 fn nvidia() -> Capabilities {
     Capabilities {
-        features: Features::all() - Features::EXACT_DIVIDE32,
+        features: Features::all() - Features::FLUSH32 - Features::EXACT_DIVIDE32 - Features::ROUND_TRIP16,
+        dialect: (gpu().dialect | Dialect::PRESERVE_DENORMALS64 | Dialect::CONTRACTED_FMA) - Dialect::ROUND_TO_NEAREST,
         max_shared_bytes: 48 * KIB,
         matrix_units: vec![
             MatrixUnit::new(16, 8, 16, Element::F16, Element::F32),
@@ -125,6 +128,8 @@ fn lavapipe() -> Capabilities {
     Capabilities {
         features: Features::all()
             - Features::FMA16
+            - Features::MASKED_LOADS
+            - Features::APPROXIMATIONS_FLUSH
             - Features::DENORMALS32
             - Features::DENORMALS64
             - Features::MIN_MAX
