@@ -112,6 +112,9 @@ pub trait Block: Send + Sync {
     }
 }
 
+/// A larger block need not have a [`Block::window`] where that takes time.
+pub const WINDOW_BLOCK_BYTES: u64 = 16 << 20;
+
 /// The unit of mappings, as on NVIDIA's GPUs.
 pub const MAPPING_GRANULE: u64 = 2 << 20;
 

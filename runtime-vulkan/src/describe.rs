@@ -66,7 +66,7 @@ pub fn device_heap(support: &Support) -> usize {
     support.memory.memory_heaps_as_slice().iter().enumerate().max_by_key(rank).map_or(0, |(index, _)| index)
 }
 
-/// Whether the first memory type that is local and mappable is in that heap.
+/// Whether all of that heap can be mapped, as when the device is integrated or has a resized window on the bus.
 pub fn sees_device_memory(support: &Support) -> bool {
     use vk::MemoryPropertyFlags as Flags;
     let wanted = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT;

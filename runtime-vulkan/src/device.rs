@@ -37,8 +37,8 @@ pub struct Shared {
     pub timestamps: Timestamps,
     pub buffers: RwLock<Buffers>,
     pub bias: u64,
-    /// All of the device's memory can be mapped: it is integrated, or has a resized window on the bus.
-    pub sees_device_memory: bool,
+    /// Blocks of device memory up to this size are mapped.
+    pub largest_window: u64,
     /// Signalling a semaphore shows the host all writes, so the 1.5 µs of a barrier to the host can be saved.
     pub signals_flush: bool,
     /// A software device reaches imported pages at their host address.
@@ -116,7 +116,12 @@ impl Device {
             timestamps: Timestamps::new(support.core.limits.timestamp_period, timestamp_bits),
             buffers: RwLock::default(),
             bias: description.capabilities.address_bias,
-            sees_device_memory: sees_device_memory(&support),
+            largest_window: match description.kind {
+                _ if !sees_device_memory(&support) => 0,
+                // NVIDIA's driver takes 13 ms for each mappable GiB, and 2 ms for any other.
+                DeviceKind::Discrete => hal::WINDOW_BLOCK_BYTES,
+                _ => u64::MAX,
+            },
             signals_flush: support.driver() == vk::DriverId::NVIDIA_PROPRIETARY,
             uses_host_addresses: description.kind == DeviceKind::Software,
             maps_placed: placed.memory_map_placed & placed.memory_unmap_reserve != 0,

@@ -28,7 +28,7 @@ impl Physical {
         let flags = vk::MemoryAllocateFlags::DEVICE_ADDRESS | vk::MemoryAllocateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY;
         let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(flags);
         let info = vk::MemoryAllocateInfo::default().allocation_size(bytes).push_next(&mut flags);
-        let info = info.memory_type_index(memory_type(shared, Placement::Device, allowed)?);
+        let info = info.memory_type_index(memory_type(shared, Placement::Device, bytes, allowed)?);
         // SAFETY: the description is complete.
         Ok(Self::Memory(
             shared.clone(),

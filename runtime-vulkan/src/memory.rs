@@ -82,7 +82,12 @@ impl Piece {
             piece.buffer = device.create_buffer(&buffer, None).context("vkCreateBuffer")?;
             let needs = device.get_buffer_memory_requirements(piece.buffer);
             memory.allocation_size = needs.size.max(bytes);
-            memory.memory_type_index = memory_type(shared, placement, needs.memory_type_bits & allowed)?;
+            // NVIDIA's driver makes a dedicated allocation in a thirteenth of the time.
+            let mut dedicated = vk::MemoryDedicatedAllocateInfo::default().buffer(piece.buffer);
+            if matches!(source, Source::Driver(Placement::Device)) {
+                memory = memory.push_next(&mut dedicated);
+            }
+            memory.memory_type_index = memory_type(shared, placement, bytes, needs.memory_type_bits & allowed)?;
             piece.memory = device.allocate_memory(&memory.push_next(&mut flags), None).context("vkAllocateMemory")?;
             device.bind_buffer_memory(piece.buffer, piece.memory, 0).context("vkBindBufferMemory")?;
             device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(piece.buffer))
@@ -136,11 +141,11 @@ fn importable_types(shared: &Shared, host: u64) -> Result<u32> {
 }
 
 /// The best of the `allowed` types. Drivers list the better of two equal ones first.
-pub fn memory_type(shared: &Shared, placement: Placement, allowed: u32) -> Result<u32> {
+pub fn memory_type(shared: &Shared, placement: Placement, bytes: u64, allowed: u32) -> Result<u32> {
     use vk::MemoryPropertyFlags as Flags;
     let (mapped, none) = (Flags::HOST_VISIBLE | Flags::HOST_COHERENT, Flags::empty());
     let (required, preferred, avoided) = match placement {
-        Placement::Device if shared.sees_device_memory => (Flags::DEVICE_LOCAL, mapped, none),
+        Placement::Device if bytes <= shared.largest_window => (Flags::DEVICE_LOCAL, mapped, none),
         Placement::Device => (none, Flags::DEVICE_LOCAL, Flags::HOST_VISIBLE),
         Placement::Host => (mapped, Flags::HOST_CACHED, Flags::DEVICE_LOCAL),
         Placement::Upload => (mapped, Flags::DEVICE_LOCAL, none),
@@ -179,7 +184,7 @@ impl Block {
         }
         if placement == Placement::Device {
             let mut block = Self::settle(shared, Source::Driver(placement), bytes)?;
-            if let ([piece], true) = (&block.pieces[..], shared.sees_device_memory) {
+            if let ([piece], true) = (&block.pieces[..], bytes <= shared.largest_window) {
                 // SAFETY: the memory is host-visible and not yet mapped. Freeing it ends the mapping.
                 let mapped = unsafe { shared.raw.map_memory(piece.memory, 0, vk::WHOLE_SIZE, Default::default()) };
                 block.window = mapped.ok().map(|window| window as u64);

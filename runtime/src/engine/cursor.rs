@@ -15,7 +15,7 @@ use super::event::Slot;
 use super::heap::Lease;
 use super::lane::Lane;
 use super::mark::Position;
-use super::sequence::{Order, Sequence, Sink};
+use super::sequence::{Order, Sequence, Sink, Urgency};
 use super::transfer::append_copy;
 use super::{Access, Device, Transfer};
 use crate::Result;
@@ -133,6 +133,7 @@ impl Cursor {
                 hazards.note(sequence.epoch, &Access::EVERYTHING);
             }
             sequence.push(Command::Timestamp { slot: slot.index });
+            sequence.urgency = Urgency::Timed;
             sequence.hold(slot);
         });
     }

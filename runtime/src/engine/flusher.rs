@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use cuvee_runtime_hal::Ticket;
 
 use super::lane::Lane;
+use super::sequence::Urgency;
 use super::{Device, exit};
 use crate::Result;
 
@@ -20,12 +21,15 @@ const OVERFULL: usize = 4096;
 const MAX_BACKLOG: u64 = 1024;
 /// A pause this long ends a burst of calls.
 const QUIET: Duration = Duration::from_micros(2);
-/// How long a batch may stay open behind none, one, and more running batches.
-const DELAYS: [Duration; 3] = [Duration::from_micros(10), Duration::from_micros(20), Duration::from_micros(500)];
+/// How long a batch may stay open, and how long behind two running ones.
+const DELAY: Duration = Duration::from_micros(20);
+const BUSY_DELAY: Duration = Duration::from_micros(500);
 /// How long the thread keeps spinning after the last work; waking it would cost the next launch a system call.
 const LINGER: Duration = Duration::from_millis(2);
-/// The time between looks, when spinning and when not.
-const GLANCE: Duration = Duration::from_nanos(700);
+/// The time between looks: at an idle device, at a growing batch, and when not spinning. Each look at a batch costs
+/// the next launch a cache miss.
+const GLANCE: Duration = Duration::from_nanos(200);
+const BUSY_GLANCE: Duration = Duration::from_micros(4);
 const DOZE: Duration = Duration::from_micros(50);
 
 #[derive(Default)]
@@ -53,7 +57,7 @@ impl Device {
         if pending == 0 || flusher.awake.load(Ordering::SeqCst) {
             return lane.check();
         }
-        if lane.backlog() == 0 {
+        if lane.backlog() == 0 && lane.urgency() != Urgency::Timed {
             return lane.flush();
         }
         let spawn = || thread::Builder::new().name("cuvee-flusher".into()).spawn(move || run(self));
@@ -93,8 +97,11 @@ impl Watch {
     fn flush_if_due(&self, lane: &Lane, now: Instant) -> Result<()> {
         let Self { submitted, pending, .. } = *self;
         let backlog = submitted.saturating_sub(lane.poll()?) as usize;
-        let is_due = now - self.opened >= DELAYS[backlog.min(2)]
-            || (backlog == 0 && (lane.has_pending_launch() || now - self.changed >= QUIET));
+        let is_due = match (backlog, lane.urgency()) {
+            (0, Urgency::Launch) => true,
+            (0, Urgency::Transfer) if now - self.changed >= QUIET => true,
+            _ => now - self.opened >= if backlog < 2 { DELAY } else { BUSY_DELAY },
+        };
         if is_due || pending >= FULL { lane.flush_through(submitted + 1) } else { Ok(()) }
     }
 }
@@ -110,7 +117,9 @@ fn run(device: &'static Device) {
             _ = watch.look(lane, now);
         }
         if device.spins && watches.iter().any(|watch| now - watch.changed < LINGER) {
-            while now.elapsed() < GLANCE {
+            let is_growing =
+                device.lanes.iter().zip(&watches).any(|(lane, watch)| watch.pending != 0 && lane.backlog() != 0);
+            while now.elapsed() < if is_growing { BUSY_GLANCE } else { GLANCE } {
                 spin_loop();
             }
         } else if has_work() {

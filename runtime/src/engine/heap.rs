@@ -13,6 +13,12 @@ const GRANULE: u64 = 512;
 const SMALLEST_BLOCK: u64 = 2 << 20;
 /// Blocks grow with the heap up to this size. Only a request can make a larger one.
 const LARGEST_SHARED_BLOCK: u64 = 256 << 20;
+/// Programs read and write small allocations a few bytes at a time.
+const SMALL_LEASE: u64 = 256 << 10;
+
+fn largest_block_for(bytes: u64) -> u64 {
+    if bytes <= SMALL_LEASE { hal::WINDOW_BLOCK_BYTES } else { LARGEST_SHARED_BLOCK }
+}
 
 pub struct Heap {
     hal: &'static dyn hal::Device,
@@ -92,7 +98,7 @@ impl Heap {
             Ok(Block::new(bytes, Guarded::make(|| self.hal.allocate(self.placement, bytes))?))
         };
         let least = bytes.next_multiple_of(SMALLEST_BLOCK);
-        let roomy = least.max(state.reserved.min(LARGEST_SHARED_BLOCK).min(self.retained / 2));
+        let roomy = least.max(state.reserved.min(largest_block_for(bytes)).min(self.retained / 2));
         let made: Result<_> = allocate(roomy).or_else(|error| if roomy > least { allocate(least) } else { Err(error) });
         let (pointer, block) = made?;
         let bytes = block.bytes;
@@ -135,11 +141,11 @@ impl State {
         self.blocks.get(&start).is_some_and(|block| block.bytes == bytes)
     }
 
-    /// A small lease stays out of a huge block, which it could keep from the driver for ever.
+    /// A lease stays out of a block that it could keep from the driver for ever, or that lacks the window it would use.
     fn best_gap(&self, bytes: u64) -> Option<u64> {
         let suits = |&&(_, start): &&(u64, u64)| {
             let block = self.block_of(start).map_or(0, |(_, block)| block.bytes);
-            block <= LARGEST_SHARED_BLOCK || bytes >= block / 8
+            block <= largest_block_for(bytes) || bytes >= block / 8
         };
         self.gaps_by_size.range((bytes, 0)..).find(suits).map(|&(_, start)| start)
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::hint::spin_loop;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use cuvee_runtime_hal::{self as hal, Ticket};
 use parking_lot::Mutex;
 
 use super::exit::{self, guarded};
-use super::sequence::Sequence;
+use super::sequence::{Sequence, Urgency};
 use crate::{Code, Error, Result};
 
 /// A sleep in the driver costs tens of microseconds, which is little only beside a wait this long.
@@ -31,8 +31,8 @@ pub struct Lane {
     /// Held from closing a batch until it is submitted, so that others can fill the next one meanwhile.
     submitting: CachePadded<Mutex<()>>,
     flight: CachePadded<Mutex<Flight>>,
-    /// The open batch's length and `has_launch`. Other threads poll these, so each has a cache line to itself.
-    pending: CachePadded<(AtomicUsize, AtomicBool)>,
+    /// The open batch's length and urgency. Other threads poll these, so each has a cache line to itself.
+    pending: CachePadded<(AtomicUsize, AtomicU8)>,
     submitted: CachePadded<AtomicU64>,
     finished: CachePadded<AtomicU64>,
     failure: OnceLock<Error>,
@@ -74,7 +74,7 @@ impl Lane {
         let mut open = self.open.lock();
         write(&mut open.sequence);
         let length = open.sequence.len();
-        self.pending.1.store(open.sequence.has_launch, Ordering::Relaxed);
+        self.pending.1.store(open.sequence.urgency as u8, Ordering::Relaxed);
         self.pending.0.store(length, Ordering::SeqCst);
         open.ticket - Ticket::from(length == 0)
     }
@@ -89,8 +89,8 @@ impl Lane {
         self.pending.0.load(Ordering::SeqCst)
     }
 
-    pub fn has_pending_launch(&self) -> bool {
-        self.pending.1.load(Ordering::Relaxed)
+    pub fn urgency(&self) -> Urgency {
+        Urgency::from_repr(self.pending.1.load(Ordering::Relaxed)).unwrap_or_default()
     }
 
     pub fn has_open_commands(&self) -> bool {
@@ -190,6 +190,8 @@ impl Lane {
     }
 
     pub fn is_finished(&self, ticket: Ticket) -> Result<bool> {
+        // Callers go on to read mapped memory, which NVIDIA's driver unmaps when the process exits.
+        Code::Deinitialized.unless(!exit::is_exiting())?;
         Ok(ticket <= self.finished() || ticket <= self.poll()?)
     }
 
@@ -203,8 +205,7 @@ impl Lane {
                 _ => _ = self.call(|| self.queue.wait(ticket, NAP))?,
             }
         }
-        // Work that finished before an exit began is still a success.
-        self.check().or_else(|error| if error.code == Code::Deinitialized { Ok(()) } else { Err(error) })
+        self.check()
     }
 
     /// Waits for all work so far.
@@ -219,9 +220,8 @@ impl Lane {
 
     /// Gives submitted work until `deadline` to finish, after all other calls have been shut out.
     pub fn drain(&self, deadline: Instant) {
-        let ticket = self.submitted();
-        if self.backlog() != 0 && self.queue.wait(ticket, deadline.duration_since(Instant::now())) == Ok(true) {
-            self.finished.fetch_max(ticket, Ordering::AcqRel);
+        if self.backlog() != 0 {
+            _ = self.queue.wait(self.submitted(), deadline.duration_since(Instant::now()));
         }
     }
 }

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::exit::{self, Guarded, guarded};
 use super::heap::Lease;
-use super::sequence::{Order, Sink};
+use super::sequence::{Order, Sink, Urgency};
 use super::slices::{Slice, Slices};
 use super::watchdog::{self, Pace};
 use super::{Access, Device, Stream};
@@ -139,7 +139,7 @@ pub struct Dispatcher<'a> {
     scratch: Option<Arc<Lease>>,
     counter: Option<Arc<Lease>>,
     data: Option<Arc<Lease>>,
-    is_transfer: bool,
+    urgency: Urgency,
 }
 
 impl<'a> Dispatcher<'a> {
@@ -156,13 +156,13 @@ impl<'a> Dispatcher<'a> {
                 .transpose()?,
             counter: launch.pipeline.0.has_counter.then(|| counter(sink)).transpose()?,
             data: None,
-            is_transfer: false,
+            urgency: Urgency::Launch,
         })
     }
 
     /// For a copy or a fill, which keeps `data` until it has run.
     pub fn transferring(self, data: Option<&Arc<Lease>>) -> Self {
-        Self { data: data.cloned(), is_transfer: true, ..self }
+        Self { data: data.cloned(), urgency: Urgency::Transfer, ..self }
     }
 
     pub fn finish(mut self, sink: &mut impl Sink) -> Result<()> {
@@ -194,7 +194,7 @@ impl<'a> Dispatcher<'a> {
                 sequence.load.add(&mut sequence.batch, device, pipeline, slice.volume());
             }
             let (arguments, groups) = (sequence.batch.store(&arguments), slice.size.map(|size| size as u32));
-            sequence.has_launch |= !self.is_transfer;
+            sequence.urgency = sequence.urgency.max(self.urgency);
             sequence.push(Command::Dispatch { pipeline: pipeline.0.raw.clone(), groups, arguments });
             [&self.scratch, &self.counter, &self.data, &block]
                 .into_iter()

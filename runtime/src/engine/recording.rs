@@ -12,7 +12,7 @@ use super::exit::Guarded;
 use super::heap::Lease;
 use super::launch::{OwnedLaunch, dispatch};
 use super::mark::Mark;
-use super::sequence::{Order, Sequence, Sink};
+use super::sequence::{Order, Sequence, Sink, Urgency};
 use super::transfer::{allocation_of, append_copy, append_fill};
 use super::{Access, Allocation, Device, Fill, Launch, MemoryKind, Stream, Transfer, watchdog};
 use crate::{Code, Result};
@@ -147,6 +147,7 @@ impl Recorded {
         };
         cursor.append(&Access::EVERYTHING, Order::After, |sequence| {
             sequence.push(Command::Replay(encoded.raw.clone()));
+            sequence.urgency = sequence.urgency.max(Urgency::Launch);
             sequence.hold(encoded);
         });
         Ok(())

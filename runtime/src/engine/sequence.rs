@@ -15,9 +15,20 @@ pub struct Sequence {
     pub batch: Batch,
     pub epoch: Epoch,
     pub load: Load,
-    /// It has one of the program's kernels, which is worth starting at once on an idle device.
-    pub has_launch: bool,
+    pub urgency: Urgency,
     held: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+/// How soon an idle device should get a batch. Of its commands, the one that comes last here decides.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, strum::FromRepr)]
+#[repr(u8)]
+pub enum Urgency {
+    /// A kernel usually follows a copy or a fill at once.
+    #[default]
+    Transfer,
+    Launch,
+    /// The gap between two batches would count towards the time that the program measures.
+    Timed,
 }
 
 /// Where a command stands to the earlier ones of its stream.
@@ -55,7 +66,7 @@ impl Sequence {
     pub fn clear(&mut self) {
         self.batch.clear();
         self.held.clear();
-        self.has_launch = false;
+        self.urgency = Urgency::default();
         self.load.review();
     }
 }

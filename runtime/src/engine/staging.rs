@@ -16,7 +16,7 @@ use crate::{Code, Result};
 /// Pieces of one copy that are in flight at a time.
 const IN_FLIGHT: usize = 4;
 const SMALLEST_PIECE: u64 = 512 << 10;
-const LARGEST_PIECE: u64 = 4 << 20;
+const LARGEST_PIECE: u64 = 2 << 20;
 /// CUDA takes the bytes of an upload this small without waiting for the stream.
 const INLINE_BYTES: u64 = 64 << 10;
 /// With this much staged and not yet moved, an upload waits for its stream.

@@ -146,11 +146,7 @@ impl Stream {
 
     /// The end of the stream's work. For the legacy stream, that includes the blocking streams' work.
     pub(super) fn end(&self) -> Result<Mark> {
-        Ok(if self.role == Role::Legacy && !exit::is_exiting() {
-            self.joined()?.mark()
-        } else {
-            self.timeline.lock().mark()
-        })
+        Ok(if self.role == Role::Legacy { self.joined()?.mark() } else { self.timeline.lock().mark() })
     }
 
     /// Waits for all that new work would follow, which for a blocking stream includes the legacy stream's work.
