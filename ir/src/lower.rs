@@ -1,7 +1,7 @@
 //! The pipeline of passes.
 
 use crate::analysis::Extent;
-use crate::passes::memory::{addresses, arguments, atomics, placement, slots, spaces, words};
+use crate::passes::memory::{addresses, arguments, atomics, placement, slots, software, spaces, words};
 use crate::passes::optimise::{
     clean_up, coarsen, hoist, loads, narrow, number_values, offsets, ranges, remove_dead_code, stores, unroll,
 };
@@ -71,7 +71,7 @@ fn simplify(kernel: &mut Kernel) -> Result<()> {
 }
 
 /// Uses what is known of the launch: the block's shape always, and more in a specialised variant.
-/// Returns the block to run, which is smaller if threads were merged.
+/// Returns the block to run, which changes if threads or blocks were merged.
 fn optimise(kernel: &mut Kernel) -> Result<[u32; 3]> {
     const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
     let (body, grid) = (&mut kernel.body, kernel.variant.assumptions.grid);
@@ -87,16 +87,18 @@ fn optimise(kernel: &mut Kernel) -> Result<[u32; 3]> {
     };
     if let Some(smaller) = grid.and_then(|_| coarsen::merge_threads(body, extent, trial)) {
         extent = smaller;
-        kernel.interface.merged_grid = Some(extent.grid);
-        kernel.interface.workgroup_size = extent.threads();
         clean_up(body);
         fold_ranges(body, extent);
         hoist::invariants(body);
     }
     unroll::overlap_loads(body);
     merge_accesses(body, extent);
+    unroll::prefetch_loads(body);
     narrow::to_words(body, extent);
     geometry::lower_thread_ids(body, extent.block);
+    extent = grid.and_then(|_| coarsen::pack_blocks(body, extent)).unwrap_or(extent);
+    kernel.interface.merged_grid = grid.filter(|&grid| grid != extent.grid).and(Some(extent.grid));
+    kernel.interface.workgroup_size = extent.threads();
     clean_up(body);
     if matrix::compute_addresses(body, extent.threads()) {
         fold_ranges(body, extent);
@@ -154,8 +156,8 @@ fn lower_operations(kernel: &mut Kernel) -> Result<u32> {
         space => space != Space::Global,
     });
     addresses::add_bias(&mut kernel.body, kernel.capabilities.address_bias);
-    if !kernel.capabilities.has(Features::SUBGROUP_PROGRESS) {
-        addresses::hide_uniformity(&mut kernel.body);
+    if !kernel.capabilities.has(Features::MASKED_LOADS) {
+        software::guard_accesses(&mut kernel.body);
     }
     addresses::extract_offsets(&mut kernel.body);
     clean_up(&mut kernel.body);

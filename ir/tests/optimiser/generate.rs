@@ -1,12 +1,17 @@
 //! Kernels in the style that compilers emit: guarded index arithmetic, counted loops, and runs of nearby accesses.
 
 use crate::machine::Launch;
-use cuvee_ir::{Access, Atomic, Axis, Binary, Builder, Compare, Function, Implicit, Space, Special, Type, Value, Var};
+use cuvee_ir::{
+    Access, Atomic, Axis, Binary, Builder, Compare, Function, Implicit, Op, Space, Special, Synchronize, Type, Value,
+    Var,
+};
 use fastrand::Rng;
 
 const POINTERS: u32 = 3;
 const SCALARS: u32 = 4;
 pub const PARAMETER_BYTES: u32 = 8 * POINTERS + 4 * SCALARS;
+/// Each thread marks a word of its own from here on, which tells what threads an invocation stood for.
+pub const ROLL: u64 = 1 << 60;
 pub const SHARED_BYTES: u32 = 1024;
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -43,6 +48,7 @@ pub fn random_kernel(rng: &mut Rng) -> Function {
         let first = b.mul(b.special(Special::BlockId(axis)), b.special(Special::BlockDim(axis)));
         b.add(first, b.special(Special::ThreadId(axis)))
     });
+    sign_roll(b);
     let stride = b.mul(b.implicit(Implicit::GridX), b.special(Special::BlockDim(Axis::X)));
     let mut values: Vec<Value> = (0..SCALARS).map(|index| b.argument(Type::B32, 8 * POINTERS + 4 * index)).collect();
     values.extend([stride, b.special(Special::ThreadId(Axis::X)), y, x]);
@@ -58,6 +64,17 @@ pub fn random_kernel(rng: &mut Rng) -> Function {
     generator.statements(0);
     generator.finish();
     function
+}
+
+fn sign_roll(b: &Builder) {
+    let blocks = Axis::ALL.map(|axis| (b.special(Special::BlockId(axis)), b.implicit(Implicit::GRID[axis as usize])));
+    let threads = Axis::ALL.map(|axis| (b.special(Special::ThreadId(axis)), b.special(Special::BlockDim(axis))));
+    let wide = |value| b.resize_u(value, Type::B64);
+    let index = threads
+        .into_iter()
+        .chain(blocks)
+        .rfold(b.u64(0), |outer, (id, size)| b.add(b.mul(outer, wide(size)), wide(id)));
+    b.store(Access::plain(Space::Global), b.add(b.shl(index, 2), ROLL), b.u32(1));
 }
 
 impl Generator<'_, '_> {
@@ -113,6 +130,7 @@ impl Generator<'_, '_> {
                 0 if depth < 3 => b.if_then(self.condition(), || self.statements(depth + 1)),
                 1 if depth == 0 => b.if_then(self.condition(), || self.finish()),
                 2 | 3 if depth < 2 => self.counted_loop(depth),
+                4 if depth > 0 && !self.plain && self.rng.bool() => _ = b.emit(Op::Sync(Synchronize::Sleep), &[], &[]),
                 4..7 => self.accesses(),
                 choice => {
                     let value = self.expression();

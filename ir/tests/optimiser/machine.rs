@@ -25,6 +25,14 @@ pub struct Memory {
 }
 
 impl Launch {
+    /// The thread with this index in the whole grid.
+    pub fn thread(&self, index: u64) -> Thread {
+        let threads = u64::from(self.block.iter().product::<u32>());
+        let (block, [x, y, z]) = (index / threads, self.grid.map(u64::from));
+        assert!(block < x * y * z, "block {block} is outside the grid");
+        Thread { block: [block % x, block / x % y, block / x / y].map(|id| id as u32), flat: (index % threads) as u32 }
+    }
+
     fn special(&self, special: Special, thread: Thread) -> u64 {
         let [x, y, _] = self.block;
         u64::from(match special {
@@ -48,6 +56,7 @@ impl Launch {
         let step = |inst: &cuvee_ir::InstData, args: &[u64]| {
             let access = match inst.op {
                 Op::Special(special) => return Some(vec![self.special(special, thread)]),
+                Op::Sync(_) | Op::Fence(..) => return Some(Vec::new()),
                 Op::SlotAddress(_) => return Some(vec![0]),
                 op => op.access()?,
             };

@@ -10,7 +10,7 @@ use cuvee_ir::{
     lower,
 };
 use fastrand::Rng;
-use generate::{PARAMETER_BYTES, random_kernel, random_launch};
+use generate::{PARAMETER_BYTES, ROLL, random_kernel, random_launch};
 use machine::{Launch, Memory, Thread};
 use std::collections::BTreeMap;
 
@@ -49,36 +49,15 @@ fn compare(
     context: &str,
 ) -> Vec<Memory> {
     let grid = lowered.interface.merged_grid.unwrap_or(launch.grid);
-    let block = grid.map(|size| sample(rng, size));
-    let size = lowered.interface.workgroup_size;
-    let invocation = Thread { block, flat: sample(rng, size) };
-    let run_original = |thread| launch.run(original.functions.values().next().unwrap(), &[], thread, 0);
+    let invocation =
+        Thread { block: grid.map(|size| sample(rng, size)), flat: sample(rng, lowered.interface.workgroup_size) };
     let actual = launch.run(&lowered.body, &lowered.interface.implicit, invocation, bias).written;
-    let mut outcomes = groupings(launch, grid, size, invocation)
-        .into_iter()
-        .map(|threads| threads.into_iter().map(run_original).collect::<Vec<_>>());
-    let found = outcomes.find(|originals| agrees(originals, &actual));
-    found.unwrap_or_else(|| panic!("{invocation:?} of {launch:x?}; {context}\n{original}\n{}", lowered.body))
-}
-
-/// The threads that an invocation may stand for. The interface does not say along which axis a block shrank.
-fn groupings(launch: &Launch, grid: [u32; 3], size: u32, invocation: Thread) -> Vec<Vec<Thread>> {
-    if let Some(axis) = (0..3).find(|&axis| grid[axis] != launch.grid[axis]) {
-        let count = launch.grid[axis].div_ceil(grid[axis]);
-        let ids = (0..count).map(|index| invocation.block[axis] * count + index).filter(|&id| id < launch.grid[axis]);
-        let in_block = |id| Thread {
-            block: std::array::from_fn(|i| if i == axis { id } else { invocation.block[i] }),
-            ..invocation
-        };
-        return vec![ids.map(in_block).collect()];
-    }
-    let count = launch.block.iter().product::<u32>() / size;
-    let along = |axis: usize| {
-        let stride: u32 = launch.block[..axis].iter().product();
-        let first = invocation.flat / stride * stride * count + invocation.flat % stride;
-        (0..count).map(|index| Thread { flat: first + index * stride, ..invocation }).collect()
-    };
-    (0..3).filter(|&axis| launch.block[axis].is_multiple_of(count)).map(along).collect()
+    let threads = actual.range(ROLL..).step_by(4).map(|(&address, _)| launch.thread((address - ROLL) / 4));
+    let originals: Vec<Memory> =
+        threads.map(|thread| launch.run(original.functions.values().next().unwrap(), &[], thread, 0)).collect();
+    assert!(!originals.is_empty() || grid != launch.grid, "{context}");
+    assert!(agrees(&originals, &actual), "{invocation:?} of {launch:x?}; {context}\n{original}\n{}", lowered.body);
+    originals
 }
 
 /// Threads that race may write anything.
@@ -118,7 +97,10 @@ fn lowering_keeps_what_random_kernels_write() {
         }
         bounded += u64::from(touches.is_some_and(|touches| touches.iter().all(|touch| touch.bytes.end != u64::MAX)));
         isolated_any += u64::from(isolated != 0);
-        merged += u64::from(special.interface.merged_grid.is_some());
+        merged += u64::from(
+            special.interface.merged_grid.is_some()
+                || special.interface.workgroup_size != general.interface.workgroup_size,
+        );
     }
     assert!(
         bounded > seeds / 4 && isolated_any > seeds / 8 && merged > seeds / 20,

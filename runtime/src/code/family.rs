@@ -7,7 +7,7 @@ use cuvee_ir::{Assumptions, Implicit, LaunchValues, Variant, isolated_regions};
 use parking_lot::Mutex;
 
 use super::pipelines::Request;
-use super::variants::{History, Sighting};
+use super::variants::{Fit, History, Sighting};
 use super::{background, compile};
 use crate::engine::{Access, Pipeline};
 use crate::settings::Specialise;
@@ -28,6 +28,7 @@ pub(crate) fn variants_built() -> u64 {
 }
 
 struct Specialised {
+    fit: Fit,
     assumptions: Assumptions,
     /// Empty while it is compiled, and for good if that fails.
     pipeline: Arc<OnceLock<Pipeline>>,
@@ -78,7 +79,7 @@ impl Family {
         let state = &mut *self.state.lock();
         let admits = |variant: &&Specialised| variant.assumptions.admit(launch, isolated);
         let best = state.variants.iter().find(admits);
-        if best.is_none_or(|variant| variant.assumptions.grid.is_none()) {
+        if best.is_none_or(|variant| variant.fit != Fit::Exact) {
             let admitted = best.is_some();
             self.consider(state, request, admitted, || {
                 Assumptions::of_launch(&self.general.interface().useful_arguments, launch, isolated)
@@ -99,7 +100,7 @@ impl Family {
         let is_sampled =
             request.recorded || state.launches <= OBSERVED_IN_FULL || state.launches.is_multiple_of(SAMPLE_INTERVAL);
         let chosen = match settings().specialise {
-            Specialise::Always if state.variants.len() < MAX_FORCED => Some(assumptions()),
+            Specialise::Always if state.variants.len() < MAX_FORCED => Some((Fit::Exact, assumptions())),
             Specialise::Background if is_sampled && state.history.wants_more(admitted) => {
                 let sizes = request.configuration.grid.into_iter().chain(self.shape.block);
                 let threads = sizes.fold(1, |threads: u64, size| threads.saturating_mul(size.into()));
@@ -112,7 +113,7 @@ impl Family {
             }
             _ => None,
         };
-        let Some(assumptions) = chosen else { return };
+        let Some((fit, assumptions)) = chosen else { return };
         let pipeline = Arc::<OnceLock<Pipeline>>::default();
         let variant = Variant { assumptions: assumptions.clone(), ..self.shape.clone() };
         let (kernel, device, slot) = (request.kernel.clone(), request.device, pipeline.clone());
@@ -124,11 +125,8 @@ impl Family {
             Err(error) if settings().specialise == Specialise::Always => log::error!("no specialised variant: {error}"),
             Err(error) => log::info!("no specialised variant: {error}"),
         };
-        let position = state.variants.iter().take_while(|variant| variant.assumptions.grid.is_some()).count();
-        state.variants.insert(
-            if assumptions.grid.is_some() { position } else { state.variants.len() },
-            Specialised { assumptions, pipeline },
-        );
+        let position = state.variants.partition_point(|variant| variant.fit <= fit);
+        state.variants.insert(position, Specialised { fit, assumptions, pipeline });
         if settings().specialise == Specialise::Always { build() } else { background::run(build) }
     }
 }

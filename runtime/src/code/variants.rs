@@ -7,13 +7,20 @@ use cuvee_ir::Assumptions;
 /// Variants that each assume everything about one launch.
 const MAX_EXACT: usize = 8;
 /// Variants that assume what differing launches have in common.
-const MAX_COMMON: usize = 3;
+const MAX_COMMON: usize = 4;
 /// Launches that no variant admits, before one is made for what they have in common.
 const MISSES_FOR_COMMON: u32 = 8;
 /// Threads that must have run before a variant pays for its compilation.
 const HOT_THREADS: u64 = 1 << 18;
 /// How many different launches are watched for a repeat.
 const WATCHED: usize = 16;
+
+/// How much of a launch a variant assumes. The closer fit comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Fit {
+    Exact,
+    Common,
+}
 
 #[derive(Default)]
 pub(super) struct History {
@@ -42,17 +49,18 @@ impl History {
         self.exact_variants < MAX_EXACT || !admitted && self.common_variants < MAX_COMMON
     }
 
-    /// The assumptions of a variant to compile, if this launch tips the balance.
-    pub fn observe(&mut self, sighting: Sighting) -> Option<Assumptions> {
+    /// A variant to compile, if this launch tips the balance.
+    pub fn observe(&mut self, sighting: Sighting) -> Option<(Fit, Assumptions)> {
         let Sighting { assumptions, threads, recorded, admitted } = sighting;
         let threads = if recorded { threads.saturating_mul(64) } else { threads };
         if !admitted {
-            let common = self.common.get_or_insert_with(|| Assumptions { grid: None, ..assumptions.clone() });
+            let common = self.common.get_or_insert_with(|| assumptions.clone());
             common.weaken(&assumptions);
             (self.misses, self.missed_threads) =
                 (self.misses.saturating_add(1), self.missed_threads.saturating_add(threads));
         }
-        self.repeated(assumptions, threads).or_else(|| self.settled())
+        let exact = self.repeated(assumptions, threads).map(|assumptions| (Fit::Exact, assumptions));
+        exact.or_else(|| Some((Fit::Common, self.settled()?)))
     }
 
     fn repeated(&mut self, assumptions: Assumptions, threads: u64) -> Option<Assumptions> {
@@ -94,7 +102,7 @@ mod tests {
     fn a_large_launch_is_specialised_when_it_repeats() {
         let mut history = History::default();
         assert_eq!(history.observe(launch(1, 1 << 20)), None);
-        assert_eq!(history.observe(launch(1, 1 << 20)), Some(launch(1, 0).assumptions));
+        assert_eq!(history.observe(launch(1, 1 << 20)), Some((Fit::Exact, launch(1, 0).assumptions)));
     }
 
     #[test]
@@ -106,8 +114,9 @@ mod tests {
     #[test]
     fn launches_that_differ_get_what_they_share() {
         let mut history = History::default();
-        let chosen = (0..8).find_map(|size| history.observe(launch(size, 1 << 20))).unwrap();
-        assert_eq!((&chosen.values[..], chosen.grid), (&launch(0, 0).assumptions.values[..1], None));
+        let mut shared = launch(0, 0).assumptions;
+        shared.values.truncate(1);
+        assert_eq!((0..8).find_map(|size| history.observe(launch(size, 1 << 20))), Some((Fit::Common, shared)));
     }
 
     #[test]

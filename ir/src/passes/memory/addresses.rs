@@ -1,6 +1,6 @@
 //! Turns the program's pointers into the device's addresses, and constant addends into offsets.
 
-use crate::{Access, Binary, Builder, Function, Op, Space, Special, Type, Value};
+use crate::{Binary, Builder, Function, Op, Space, Value};
 
 /// How many additions are searched for the pointer that an address starts from.
 const MAX_DEPTH: u32 = 6;
@@ -25,16 +25,6 @@ fn biased(b: &Builder, address: Value, bias: u64, depth: u32) -> Value {
         _ if bias as u32 == 0 => b.pack(b.low(address), b.add(b.high(address), bias >> 32)),
         _ => b.add(address, bias),
     }
-}
-
-/// Adds to the address of each global load a zero that a driver cannot tell is the same in every lane.
-pub fn hide_uniformity(function: &mut Function) {
-    function.rewrite(|b, inst| {
-        let Op::Load(Access { space: Space::Global, .. }) = inst.op else { return None };
-        let thread = b.special(Special::FlatThreadId);
-        let zero = b.and(b.mul(thread, b.add(thread, 1)), 1);
-        Some(b.emit_like(inst, inst.op, &[b.add(inst.args[0], b.resize_u(zero, Type::B64))]))
-    });
 }
 
 /// Emitters index arrays, which would hide these addends from the driver's own addressing modes.

@@ -5,5 +5,6 @@ pub mod arguments;
 pub mod atomics;
 pub mod placement;
 pub mod slots;
+pub mod software;
 pub mod spaces;
 pub mod words;

@@ -1,7 +1,7 @@
 //! Computes 64-bit integers in 32 bits, where they fit or where nothing reads their upper half.
 
 use crate::analysis::{Extent, Interval, Nest, Ranges};
-use crate::{Binary, Builder, Compare, Def, Function, InstData, Op, Table, Type, Value, replaced_by};
+use crate::{Binary, Builder, Compare, Def, Float, Function, InstData, Op, Table, Type, Value, replaced_by};
 
 pub fn to_words(function: &mut Function, extent: Extent) {
     let nest = Nest::with_preheaders(function);
@@ -62,6 +62,9 @@ fn on_fitting_operands(b: &Builder, inst: &InstData, operands: [Interval; 2]) ->
                 op => op,
             };
             Some(b.compare(op, low(0), low(1)))
+        }
+        Op::Float(Float::FromInt { to, signed }) if signed || !negative => {
+            Some(b.op(Op::Float(Float::FromInt { to, signed: negative }), &[low(0)], to.format.ty()))
         }
         Op::Binary(op) if !negative => {
             let word = match op {

@@ -13,7 +13,6 @@ const SAMPLED_WARPS: u64 = 24;
 const CYCLES_PER_INSTRUCTION: f64 = 0.25;
 /// What a warp's start and its first wait for memory cost, spread over the warps that share a core.
 const CYCLES_PER_WARP: f64 = 16.0;
-const CYCLES_PER_WORKGROUP: f64 = 16.0;
 const ASSUMED_TRIPS: f64 = 16.0;
 const LINE_BYTES: u64 = 128;
 
@@ -33,7 +32,7 @@ pub fn cycles(function: &Function, extent: Extent) -> f64 {
         Warp::new(function, extent, block, place(3, warps) * LANES as u32).run(&nest)
     };
     let per_warp = CYCLES_PER_WARP + (0..SAMPLED_WARPS).map(sampled).sum::<f64>() / SAMPLED_WARPS as f64;
-    (CYCLES_PER_WORKGROUP + per_warp * f64::from(warps)) * extent.blocks() as f64
+    per_warp * f64::from(warps) * extent.blocks() as f64
 }
 
 struct Warp<'a> {

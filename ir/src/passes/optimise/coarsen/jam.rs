@@ -144,7 +144,7 @@ impl Jam<'_> {
 
     fn instruction(&self, inst: &InstData, thread: usize) {
         if inst.op == Op::Special(self.grouping.id) {
-            return self.b.set(self.vars[inst.results.first()][thread], self.grouping.id_of(&self.b, thread));
+            return self.b.set(self.vars[inst.results.first()][thread], self.grouping.id_of(&self.b, thread as u32));
         }
         let args: Values = inst.args.iter().map(|&arg| self.read(arg, thread)).collect();
         let results = self.b.emit(inst.op, &args, &self.old.types(inst.results.iter()));

@@ -8,10 +8,13 @@
 
 mod cost;
 mod jam;
+mod pack;
+
+pub use pack::pack_blocks;
 
 use super::copy::weight;
 use crate::analysis::{Extent, use_counts};
-use crate::{Axis, Barrier, Builder, Function, Op, Order, Space, Special, Synchronize, Value};
+use crate::{Axis, Barrier, Builder, Function, Op, Operand, Order, Space, Special, Synchronize, Value};
 
 const MAX_WEIGHT: usize = 800;
 /// Fewer would leave a large GPU partly idle.
@@ -131,7 +134,7 @@ impl Grouping {
     }
 
     /// The id of one of the threads that this invocation stands for.
-    fn id_of(self, b: &Builder, thread: usize) -> Value {
-        b.add(b.mul(b.special(self.id), self.count), thread as u32)
+    fn id_of(self, b: &Builder, thread: impl Operand) -> Value {
+        b.add(b.mul(b.special(self.id), self.count), thread)
     }
 }

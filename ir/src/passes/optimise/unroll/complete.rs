@@ -23,8 +23,9 @@ pub fn completely(function: &mut Function, extent: Extent) -> bool {
     let mut size = function.live_insts().count();
     let mut chosen = Vec::new();
     for counted in &candidates {
-        let most =
-            if function.blocks[counted.shape.header].rolled { MAX_ROLLED_TRIPS } else { MAX_SIZE / counted.size };
+        let is_prefetched = counted.has_meetings(function) && !counted.early_loads(function, &nest).is_empty();
+        let stays_rolled = is_prefetched || function.blocks[counted.shape.header].rolled;
+        let most = if stays_rolled { MAX_ROLLED_TRIPS } else { MAX_SIZE / counted.size };
         let Some(trips) = trip_count(function, &nest, &ranges, counted, most.max(1)) else { continue };
         if trips == 1 || size + trips * counted.size <= MAX_FUNCTION_SIZE {
             size += (trips - 1) * counted.size;

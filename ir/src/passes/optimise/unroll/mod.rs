@@ -1,14 +1,16 @@
-//! Unrolls innermost loops that are tested at their end.
+//! Unrolls and pipelines innermost loops that are tested at their end.
 
 mod complete;
 mod overlap;
+mod prefetch;
 
 pub use complete::completely;
 pub use overlap::overlap_loads;
+pub use prefetch::prefetch_loads;
 
 use super::copy::{Copies, copied, copy_insts, weight};
-use crate::analysis::{Nest, SimpleLoop};
-use crate::{Block, Builder, Edge, Function, Inst, Terminator, Value, Values};
+use crate::analysis::{Classes, Nest, SimpleLoop};
+use crate::{Block, Builder, Edge, Function, Inst, Op, Space, Terminator, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An innermost loop whose latch is its only way out.
@@ -39,6 +41,22 @@ fn counted_loops(function: &Function, nest: &Nest) -> Vec<Counted> {
 }
 
 impl Counted {
+    fn ops(&self, function: &Function) -> impl Iterator<Item = Op> {
+        self.body.iter().flat_map(|&block| function.insts_of(block)).map(|inst| inst.op)
+    }
+
+    fn has_meetings(&self, function: &Function) -> bool {
+        self.ops(function).any(|op| matches!(op, Op::Sync(_)))
+    }
+
+    /// The global loads that every trip makes, of memory that the loop leaves alone. They may start early.
+    fn early_loads(&self, function: &Function, nest: &Nest) -> Vec<Inst> {
+        let disturbed: Classes = self.ops(function).collect();
+        let is_early = |inst: &Inst| matches!(function.insts[*inst].op, Op::Load(access) if access.space == Space::Global && disturbed.spare(access));
+        let spine: Vec<Block> = nest.spine(self.shape).collect();
+        spine.into_iter().rev().flat_map(|block| &function.blocks[block].insts).copied().filter(is_early).collect()
+    }
+
     fn condition(&self, function: &Function) -> Value {
         function.blocks[self.shape.latch].terminator.operands()[0]
     }

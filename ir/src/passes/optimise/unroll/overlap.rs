@@ -4,8 +4,8 @@
 //! original loop finishes what is left.
 
 use super::{Copies, Counted, close, copy_insts, counted_loops};
-use crate::analysis::{Classes, Nest};
-use crate::{Builder, Edge, Effect, Function, Inst, Op, Space, Value, Values};
+use crate::analysis::Nest;
+use crate::{Builder, Edge, Effect, Function, Inst, Value, Values};
 
 /// Words that each thread should have in flight.
 const WORDS_IN_FLIGHT: usize = 16;
@@ -33,20 +33,14 @@ pub fn overlap_loads(function: &mut Function) {
 }
 
 fn plan(function: &Function, nest: &Nest, counted: &Counted) -> Option<Plan> {
-    let ops = || counted.body.iter().flat_map(|&block| function.insts_of(block)).map(|inst| inst.op);
-    if function.blocks[counted.shape.header].rolled || ops().any(|op| matches!(op, Op::Sync(_))) {
+    if function.blocks[counted.shape.header].rolled || counted.has_meetings(function) {
         return None;
     }
-    let disturbed: Classes = ops().collect();
     let is_pure = |inst: Inst| function.insts[inst].op.effect() == Effect::Pure;
     let test = counted.slice(function, nest, &[counted.condition(function)], is_pure)?;
-    let spine: Vec<Inst> = nest.spine(counted.shape).flat_map(|block| &function.blocks[block].insts).copied().collect();
-    let is_early = |inst: Inst| {
-        matches!(function.insts[inst].op, Op::Load(access) if access.space == Space::Global && disturbed.spare(access))
-            && spine.contains(&inst)
-    };
-    let slice = |values: &[Value]| counted.slice(function, nest, values, |inst| is_pure(inst) || is_early(inst));
-    let results = spine.iter().filter(|&&inst| is_early(inst)).map(|&inst| function.insts[inst].results.first());
+    let early = counted.early_loads(function, nest);
+    let slice = |values: &[Value]| counted.slice(function, nest, values, |inst| is_pure(inst) || early.contains(&inst));
+    let results = early.iter().map(|&inst| function.insts[inst].results.first());
     let loaded: Vec<Value> = results.take(WORDS_IN_FLIGHT).filter(|&value| slice(&[value]).is_some()).collect();
     let words =
         |&value: &Value| function.producer(value).map_or(0, |load| function.accessed_bytes(load).div_ceil(4) as usize);
