@@ -28,3 +28,21 @@ pub fn write_to_c_stdout(text: &[u8]) {
         libc::fflush(stdout);
     }
 }
+
+/// Has `exit` call `handler` with its status, before the handlers that were registered earlier.
+pub fn on_exit(handler: extern "C" fn(status: i32, *mut libc::c_void)) {
+    unsafe extern "C" {
+        fn on_exit(handler: extern "C" fn(i32, *mut libc::c_void), argument: *mut libc::c_void) -> i32;
+    }
+    // SAFETY: the handler is safe to call, and this library is never unloaded.
+    unsafe { on_exit(handler, std::ptr::null_mut()) };
+}
+
+/// Flushes the C library's streams and ends the process, without the exit handlers that remain.
+pub fn exit_now(status: i32) -> ! {
+    // SAFETY: a null stream means all of them.
+    unsafe {
+        libc::fflush(std::ptr::null_mut());
+        libc::_exit(status)
+    }
+}

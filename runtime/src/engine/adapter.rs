@@ -22,7 +22,7 @@ pub struct Adapter {
 
 /// The usable devices, best first. A software device is listed only when there is no GPU.
 pub fn adapters() -> Result<&'static [Adapter]> {
-    static ADAPTERS: LazyLock<Result<Vec<Adapter>>> = LazyLock::new(find);
+    static ADAPTERS: LazyLock<Result<Vec<Adapter>>> = LazyLock::new(|| find().inspect(|_| exit::precede_back_ends()));
     ADAPTERS.as_deref().map_err(Clone::clone)
 }
 

@@ -4,6 +4,7 @@
 //! The one from when a device is opened shuts everybody out. Libraries register more handlers as they go, so another is
 //! renewed from time to time. It stops only background work, as the program's own handlers may still use the device.
 
+use std::ffi::c_void;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock};
 
 use super::{Device, DeviceKind};
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Result, os};
 
 /// How long an exit waits for other threads to leave the back end, and then for the device.
 const THREAD_PATIENCE: Duration = Duration::from_secs(120);
@@ -41,8 +42,7 @@ pub fn in_background<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Call this after the back end may have registered handlers.
 pub fn renew_handler() {
-    // SAFETY: the handler may run at any time, any number of times.
-    unsafe { libc::atexit(stop_background) };
+    os::on_exit(stop_background);
 }
 
 pub fn has_background() -> bool {
@@ -60,7 +60,7 @@ fn is_forked() -> bool {
     PROCESS.load(Ordering::Relaxed) != std::process::id()
 }
 
-extern "C" fn stop_background() {
+extern "C" fn stop_background(_: i32, _: *mut c_void) {
     if EXITING_THREAD.swap(this_thread(), Ordering::SeqCst) == 0 && !is_forked() {
         drop(BACKGROUND.try_write_for(THREAD_PATIENCE));
     }
@@ -99,13 +99,21 @@ impl<T> Drop for Guarded<T> {
 
 pub fn watch(device: &'static Device) {
     DEVICES.lock().push(device);
-    PROCESS.store(std::process::id(), Ordering::Relaxed);
-    // SAFETY: the handler may run at any time, any number of times.
-    unsafe { libc::atexit(close) };
+    precede_back_ends();
 }
 
-extern "C" fn close() {
-    if CLOSED.swap(true, Ordering::AcqRel) || is_forked() {
+/// Call this after a back end is loaded.
+pub fn precede_back_ends() {
+    PROCESS.store(std::process::id(), Ordering::Relaxed);
+    os::on_exit(close);
+}
+
+extern "C" fn close(status: i32, _: *mut c_void) {
+    if is_forked() {
+        // NVIDIA's handler would crash here, after tearing down the parent's device.
+        os::exit_now(status);
+    }
+    if CLOSED.swap(true, Ordering::AcqRel) {
         return;
     }
     drop(INSIDE.try_write_for(THREAD_PATIENCE));
