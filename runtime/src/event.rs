@@ -65,6 +65,7 @@ impl Event {
     fn observed(&self) -> Result<&engine::Event> {
         self.context().check()?;
         capture::forbid_captured(self)?;
+        capture::forbid_unsafe_call()?;
         Ok(self.point())
     }
 

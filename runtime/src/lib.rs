@@ -29,8 +29,8 @@ pub use engine::{MemoryKind, Pattern, Wait};
 pub use error::{Code, Error, Result};
 pub use event::{Event, EventFlags};
 pub use graph::{
-    CaptureInfo, CaptureMode, Executable, Graph, GraphMemory, KernelCall, Mismatch, Node, Operation, UpdateFailure,
-    UserObject,
+    Branching, CaptureInfo, CaptureMode, Condition, Conditional, Executable, Graph, GraphMemory, KernelCall, Mismatch,
+    Node, Operation, UpdateFailure, UserObject,
 };
 pub use id::Id;
 pub use memory::{

@@ -109,7 +109,9 @@ impl Stream {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        self.context.after_wait(self.uncaptured()?.synchronize())
+        let commands = self.uncaptured()?;
+        capture::forbid_unsafe_call()?;
+        self.context.after_wait(commands.synchronize())
     }
 
     pub fn is_idle(&self) -> Result<bool> {
@@ -172,7 +174,8 @@ impl Stream {
     /// What the kernel does with the pointers that it is given must be sound.
     pub unsafe fn launch(&self, function: &Function, configuration: &Configuration, parameters: &[u8]) -> Result<()> {
         Code::InvalidHandle.unless(*function.context() == self.context)?;
-        function.check_launch(configuration, parameters)?;
+        // A graph without this launch must not pass for whole.
+        function.check_launch(configuration, parameters).inspect_err(|_| _ = capture::forbid_in_stream(self))?;
         let call =
             || KernelCall { function: function.clone(), configuration: *configuration, parameters: parameters.into() };
         let Some(commands) = self.unless_captured(|| Operation::Kernel(call()))? else { return Ok(()) };
@@ -210,7 +213,7 @@ impl Stream {
         let Some(commands) = self.unless_captured(|| Operation::Fill(*fill))? else { return Ok(()) };
         commands.fill(&resolved)?;
         match wait {
-            Wait::Synchronous if fill.is_visible_to_host() => self.synchronize(),
+            Wait::Synchronous if fill.is_visible_to_host() => self.context.after_wait(commands.synchronize()),
             _ => Ok(()),
         }
     }

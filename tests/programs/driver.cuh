@@ -5,6 +5,9 @@
 
 #include "check.cuh"
 
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#pragma nv_diag_suppress 1444
+
 inline void* driver_symbol(const char* name) {
   static void* library = dlopen("libcuda.so.1", RTLD_NOW);
   void* symbol = library ? dlsym(library, name) : nullptr;
@@ -24,6 +27,23 @@ inline void expect_code(const char* call, int line, CUresult got, CUresult want)
 #define CALL(name, ...) ((decltype(&name))driver_symbol(QUOTED(name)))(__VA_ARGS__)
 #define OK(name, ...) expect_code(#name, __LINE__, CALL(name, __VA_ARGS__), CUDA_SUCCESS)
 #define REFUSED(code, name, ...) expect_code(#name, __LINE__, CALL(name, __VA_ARGS__), CUDA_ERROR_##code)
+
+// For functions that are newer than the toolkit. False if the driver is older than `version` too.
+template <class... Arguments>
+bool call_since(int version, const char* name, Arguments... arguments) {
+  int offered;
+  OK(cuDriverGetVersion, &offered);
+  if (offered >= version) expect_code(name, 0, ((CUresult(*)(Arguments...))driver_symbol(name))(arguments...), CUDA_SUCCESS);
+  return offered >= version;
+}
+
+// What a call writes through its first argument.
+#define ASK(type, name, ...) \
+  [&] {                      \
+    type answer;             \
+    memset(&answer, 0xcd, sizeof answer); \
+    return OK(name, &answer, ##__VA_ARGS__), answer; \
+  }()
 
 // `affine(data, factor)` sets each thread's word to word * factor + 1. `bounded` takes 64 threads at most.
 inline const char* const AFFINE_PTX = R"(

@@ -235,6 +235,8 @@ void memory_nodes() {
   request.bytesize = N * 4;
   OK(cuGraphAddMemAllocNode, &allocation, graph, nullptr, 0, &request);
   kept = request.dptr;
+  OK(cuGraphMemAllocNodeGetParams, allocation, &request);
+  CHECK(request.dptr == kept && request.bytesize == N * 4);
   CUDA_MEMSET_NODE_PARAMS words = {kept, 0, 42, 4, N, 1};
   OK(cuGraphAddMemsetNode, &fill, graph, &allocation, 1, &words, context);
   CUgraphExec exec = instantiate(graph);
@@ -248,7 +250,116 @@ void memory_nodes() {
   OK(cuGraphExecDestroy, exec);
   OK(cuGraphDestroy, graph);
   expect("memory that outlives its graph", download(kept, N), vector<u32>(N, 42));
-  OK(cuMemFree, kept);
+
+  CUgraphNode release;
+  cuuint64_t peak = 0;
+  graph = new_graph();
+  OK(cuGraphAddMemFreeNode, &release, graph, nullptr, 0, kept);
+  OK(cuGraphMemFreeNodeGetParams, release, &scratch);
+  CHECK(scratch == kept);
+  OK(cuGraphLaunch, instantiate(graph), stream);
+  OK(cuStreamSynchronize, stream);
+  REFUSED(INVALID_VALUE, cuMemFree, kept);
+  OK(cuDeviceGetGraphMemAttribute, 0, CU_GRAPH_MEM_ATTR_USED_MEM_HIGH, &peak);
+  CHECK(peak >= N * 4);
+  peak = 0;
+  OK(cuDeviceSetGraphMemAttribute, 0, CU_GRAPH_MEM_ATTR_USED_MEM_HIGH, &peak);
+  OK(cuDeviceGraphMemTrim, 0);
+}
+
+// One node of each kind that has parameters, first changed in the graph and then in the executable graph.
+void every_kind() {
+  static u32 calls[3];
+  auto count = [](void* counter) { ++*(u32*)counter; };
+  CUgraph graph = new_graph();
+  CUevent events[3];
+  for (CUevent& event : events) OK(cuEventCreate, &event, 0);
+  CUDA_HOST_NODE_PARAMS host = {count, calls}, host_back;
+  CUDA_MEMSET_NODE_PARAMS fill = {data, 0, 1, 4, 1, 1};
+  CUDA_MEMCPY3D copy = {};
+  copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_DEVICE, copy.srcDevice = data, copy.dstDevice = data + 4;
+  copy.WidthInBytes = 4, copy.Height = copy.Depth = 1;
+  CUstreamBatchMemOpParams word = {};
+  word.writeValue = {CU_STREAM_MEM_OP_WRITE_VALUE_32, data + 16, {1}};
+  CUDA_BATCH_MEM_OP_NODE_PARAMS words = {context, 1, &word}, words_back;
+  CUgraphNodeParams any = {CU_GRAPH_NODE_TYPE_MEMSET}, any_back = {};
+  any.memset = {data + 20, 0, 1, 4, 1, 1, context};
+  CUgraphNode n[7];
+  CUevent found;
+  OK(cuGraphAddEventWaitNode, n, graph, nullptr, 0, events[0]);
+  OK(cuGraphAddMemsetNode, n + 1, graph, n, 1, &fill, context);
+  OK(cuGraphAddMemcpyNode, n + 2, graph, n + 1, 1, &copy, context);
+  OK(cuGraphAddBatchMemOpNode, n + 3, graph, n + 2, 1, &words);
+  OK(cuGraphAddNode, n + 4, graph, n + 3, nullptr, 1, &any);
+  OK(cuGraphAddHostNode, n + 5, graph, n + 4, 1, &host);
+  OK(cuGraphAddEventRecordNode, n + 6, graph, n + 5, 1, events[0]);
+  auto advance = [&](u32 round) {
+    fill.value = word.writeValue.value = any.memset.value = round + 10, copy.dstDevice += 4, host.userData = calls + round;
+  };
+  auto run = [&](CUgraphExec exec, u32 round, vector<u32> want) {
+    OK(cuMemsetD32Async, data, 0, N, stream);
+    OK(cuGraphLaunch, exec, stream);
+    OK(cuEventSynchronize, events[round]);
+    CHECK(calls[0] == 0 && calls[round] == 1);
+    expect("every kind", download(data, 6), want);
+  };
+  advance(1);
+  OK(cuGraphEventWaitNodeSetEvent, n[0], events[2]);
+  OK(cuGraphMemsetNodeSetParams, n[1], &fill);
+  OK(cuGraphMemcpyNodeSetParams, n[2], &copy);
+  OK(cuGraphBatchMemOpNodeSetParams, n[3], &words);
+  OK(cuGraphNodeSetParams, n[4], &any);
+  OK(cuGraphHostNodeSetParams, n[5], &host);
+  OK(cuGraphEventRecordNodeSetEvent, n[6], events[1]);
+  CUgraphExec exec;
+  CUDA_GRAPH_INSTANTIATE_PARAMS options = {CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY};
+  cuuint64_t flags;
+  OK(cuGraphInstantiateWithParams, &exec, graph, &options);
+  OK(cuGraphExecGetFlags, exec, &flags);
+  CHECK(flags == options.flags && options.result_out == CUDA_GRAPH_INSTANTIATE_SUCCESS);
+  run(exec, 1, {11, 0, 11, 0, 11, 11});
+  advance(2);
+  OK(cuGraphExecEventWaitNodeSetEvent, exec, n[0], events[1]);
+  OK(cuGraphExecMemsetNodeSetParams, exec, n[1], &fill, context);
+  OK(cuGraphExecMemcpyNodeSetParams, exec, n[2], &copy, context);
+  OK(cuGraphExecBatchMemOpNodeSetParams, exec, n[3], &words);
+  OK(cuGraphExecHostNodeSetParams, exec, n[5], &host);
+  OK(cuGraphExecEventRecordNodeSetEvent, exec, n[6], events[2]);
+  run(exec, 2, {12, 0, 0, 12, 12, 11});
+
+  // The graph itself keeps its own.
+  OK(cuGraphEventWaitNodeGetEvent, n[0], &found);
+  CHECK(found == events[2]);
+  OK(cuGraphEventRecordNodeGetEvent, n[6], &found);
+  OK(cuGraphHostNodeGetParams, n[5], &host_back);
+  OK(cuGraphBatchMemOpNodeGetParams, n[3], &words_back);
+  CHECK(found == events[1] && host_back.userData == calls + 1 && words_back.paramArray->writeValue.value == 11);
+  CHECK(!call_since(13020, "cuGraphNodeGetParams", n[4], &any_back) || any_back.memset.value == 11);
+  CUgraph parent;
+  u32 ids[4];
+  u64 tool_ids[2];
+  if (call_since(13010, "cuGraphNodeGetContainingGraph", n[0], &parent)) {
+    call_since(13010, "cuGraphGetId", graph, ids + 2), call_since(13010, "cuGraphExecGetId", exec, ids + 3);
+    for (int i : {0, 1}) call_since(13010, "cuGraphNodeGetLocalId", n[i], ids + i), call_since(13010, "cuGraphNodeGetToolsId", n[i], tool_ids + i);
+    CHECK(parent == graph && ids[0] != ids[1] && ids[2] != ids[3] && tool_ids[0] != tool_ids[1]);
+  }
+}
+
+void attributes_and_drawings() {
+  CUgraph graph = new_graph();
+  CUgraphNode first = add_step(graph, 2), second = add_step(graph, 3, {first});
+  CUkernelNodeAttrValue value = {};
+  value.priority = -1;
+  OK(cuGraphKernelNodeSetAttribute, first, CU_KERNEL_NODE_ATTRIBUTE_PRIORITY, &value);
+  OK(cuGraphKernelNodeCopyAttributes, second, first);
+  value.priority = 0;
+  OK(cuGraphKernelNodeGetAttribute, second, CU_KERNEL_NODE_ATTRIBUTE_PRIORITY, &value);
+  CHECK(value.priority == -1);
+  char path[] = "/tmp/driver graphs XXXXXX", text[4000] = "";
+  FILE* file = fdopen(mkstemp(path), "r");
+  OK(cuGraphDebugDotPrint, graph, path, 0);
+  CHECK(fread(text, 1, sizeof text - 1, file) && strstr(text, "digraph") && strstr(text, "affine") && strstr(text, "->"));
+  remove(path);
 }
 
 void user_objects() {
@@ -259,7 +370,8 @@ void user_objects() {
   OK(cuUserObjectCreate, &object, nullptr, [](void*) { destroyed++; }, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
   OK(cuGraphRetainUserObject, graph, object, 2, 0);
   OK(cuGraphReleaseUserObject, graph, object, 1);
-  OK(cuUserObjectRelease, object, 1);
+  OK(cuUserObjectRetain, object, 3);
+  OK(cuUserObjectRelease, object, 4);
   CUgraphExec exec = instantiate(graph);
   OK(cuGraphDestroy, graph);
   expect_steps("with a user object", exec, {2});
@@ -277,6 +389,6 @@ int main() {
   OK(cuModuleGetFunction, &affine, module, "affine");
   OK(cuMemAlloc, &data, N * 4);
   OK(cuStreamCreate, &stream, 0);
-  for (auto group : {structure, parameters, children, capture_edits, events_and_words, memory_nodes, user_objects}) group();
+  for (auto group : {structure, parameters, children, capture_edits, events_and_words, memory_nodes, every_kind, attributes_and_drawings, user_objects}) group();
   return verdict();
 }

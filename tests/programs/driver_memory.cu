@@ -37,6 +37,12 @@ void pools() {
   OK(cuDeviceGetMemPool, &found, 0);
   OK(cuDeviceGetDefaultMemPool, &standard, 0);
   CHECK(found == standard);
+  CUmemAccessDesc access = {DEVICE, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CHECK(ASK(CUmemoryPool, cuMemGetDefaultMemPool, &access.location, properties.allocType) == standard);
+  OK(cuMemSetMemPool, &access.location, properties.allocType, standard);
+  CHECK(ASK(CUmemoryPool, cuMemGetMemPool, &access.location, properties.allocType) == standard);
+  OK(cuMemPoolSetAccess, standard, &access, 1);
+  CHECK(ASK(CUmemAccess_flags, cuMemPoolGetAccess, standard, &access.location) == access.flags);
   expect("memory that outlives its pool", download(first, N), vector<u32>(N, 9));
   OK(cuMemFree, first);
 }
@@ -66,6 +72,19 @@ void advice() {
   CHECK(attribute(CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY, 0, 2 * PART) == 0);
   CHECK(attribute(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, 0, PART) == 0);
   CHECK(attribute(CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION, PART, PART) == CU_DEVICE_INVALID);
+  CUdeviceptr second = managed + PART;
+  CUmemLocation place = DEVICE;
+  size_t bytes = PART, first = 0, sizes[] = {4, 4};
+  OK(cuMemDiscardBatchAsync, &second, &bytes, 1, 0, stream);
+  OK(cuMemDiscardAndPrefetchBatchAsync, &second, &bytes, 1, &place, &first, 1, 0, stream);
+  place = HOST;
+  OK(cuMemPrefetchBatchAsync, &second, &bytes, 1, &place, &first, 1, 0, stream);
+  OK(cuStreamSynchronize, stream);
+  int answers[2];
+  void* outs[] = {answers, answers + 1};
+  CUmem_range_attribute questions[] = {CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_TYPE, CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_TYPE};
+  OK(cuMemRangeGetAttributes, outs, sizes, questions, 2, second, PART);
+  CHECK(answers[0] == HOST.type && answers[1] == DEVICE.type);
   OK(cuMemsetD32, managed + 4, 6, 1);  // The host sees a synchronous fill of managed memory.
   CHECK(((u32*)managed)[0] == 5 && ((u32*)managed)[1] == 6);
   OK(cuMemFree, managed);
@@ -132,6 +151,59 @@ void copies_and_fills() {
   REFUSED(INVALID_VALUE, cuMemFree, far);
 }
 
+// Each call moves the next word of `in` to its own place, so a wrong one shows at once.
+void other_forms() {
+  u32 *in = (u32*)ASK(void*, cuMemAllocHost, 64), count = 0;
+  for (u32 i = 0; i < 16; i++) in[i] = 100 + i;
+  CUdeviceptr source = ASK(CUdeviceptr, cuMemAlloc, 64);
+  OK(cuMemcpyHtoD, source, in, 64);
+  OK(cuMemsetD32, data, 0, 16);
+  auto box = [&](auto copy) {
+    copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_DEVICE, copy.srcDevice = source, copy.dstDevice = data;
+    copy.srcXInBytes = copy.dstXInBytes = 4 * count++, copy.srcPitch = copy.dstPitch = 64, copy.WidthInBytes = 4, copy.Height = 1;
+    return copy;
+  };
+  CUDA_MEMCPY3D_PEER peer = {};
+  peer.srcContext = peer.dstContext = context, peer.Depth = 1;
+  CUDA_MEMCPY2D flat[] = {box(CUDA_MEMCPY2D{}), box(CUDA_MEMCPY2D{})};
+  CUDA_MEMCPY3D_PEER peers[] = {box(peer), box(peer)};
+  OK(cuMemcpy2D, flat);
+  OK(cuMemcpy2DAsync, flat + 1, stream);
+  OK(cuMemcpy3DPeer, peers);
+  OK(cuMemcpy3DPeerAsync, peers + 1, stream);
+  OK(cuMemcpyDtoD, data + 16, source + 16, 4);
+  OK(cuMemcpyPeerAsync, data + 20, context, source + 20, context, 4, stream);
+  CUmemcpyAttributes order = {CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  if (!call_since(13020, "cuMemcpyWithAttributesAsync", data + 24, source + 24, size_t(4), &order, stream))
+    OK(cuMemcpyAsync, data + 24, source + 24, 4, stream);
+
+  CUDA_ARRAY_DESCRIPTOR shape = {16, 0, CU_AD_FORMAT_UNSIGNED_INT16, 2};
+  CUarray array = ASK(CUarray, cuArrayCreate, &shape);
+  CHECK(ASK(CUDA_ARRAY_DESCRIPTOR, cuArrayGetDescriptor, array).NumChannels == 2);
+  OK(cuMemcpyHtoAAsync, array, 0, in, 64, stream);
+  CUDA_MEMCPY3D_BATCH_OP elements = {{CU_MEMCPY_OPERAND_TYPE_ARRAY}, {CU_MEMCPY_OPERAND_TYPE_POINTER}, {2, 1, 1}, order.srcAccessOrder};
+  elements.src.op.array = {array, {7}}, elements.dst.op.ptr = {data + 28};
+  OK(cuMemcpy3DBatchAsync, 1, &elements, 0, stream);
+  elements.src.op.array.offset.x = 9, elements.dst.op.ptr.ptr += 8;
+  if (!call_since(13020, "cuMemcpy3DWithAttributesAsync", &elements, u64(0), stream)) OK(cuMemcpy3DBatchAsync, 1, &elements, 0, stream);
+  OK(cuMemcpyAtoHAsync, in + 15, array, 4, 4, stream);
+  OK(cuMemsetD16, data + 44, 111, 1);
+  OK(cuMemsetD16Async, data + 48, 112, 1, stream);
+  OK(cuMemsetD2D16Async, data + 52, 4, 113, 1, 1, stream);
+  OK(cuMemsetD2D8Async, data + 56, 4, 114, 1, 1, stream);
+  OK(cuMemsetD2D32, data + 60, 4, 115, 1, 1);
+  count = 100;
+  expect("other forms", download(data, 16), generate<u32>(16, [&] { return count++; }));
+  expect("from the array", 0, in[15], 101);
+
+  size_t free, total;
+  int on = 1;
+  OK(cuMemGetInfo, &free, &total);
+  CHECK(free > 0 && free < total);
+  OK(cuPointerSetAttribute, &on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, source);
+  CHECK(ASK(int, cuPointerGetAttribute, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, source + 4) == 1);
+}
+
 void mappings() {
   int supported;
   OK(cuDeviceGetAttribute, &supported, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0);
@@ -181,6 +253,7 @@ void words() {
   OK(cuStreamWriteValue32, writer, data, 9, 0);
   OK(cuStreamSynchronize, writer);
   REFUSED(NOT_READY, cuStreamQuery, stream);
+  OK(cuStreamWaitValue64, writer, data, 9, CU_STREAM_WAIT_VALUE_EQ);
   OK(cuStreamWriteValue64, writer, data, 3ull << 32, 0);
   expect("words", download(data, 4), {0, 3, 5, 0});
 }
@@ -189,6 +262,6 @@ int main() {
   context = enter_primary_context();
   OK(cuMemAlloc, &data, N * 4);
   OK(cuStreamCreate, &stream, 0);
-  for (auto group : {pools, advice, arrays, copies_and_fills, mappings, words}) group();
+  for (auto group : {pools, advice, arrays, copies_and_fills, other_forms, mappings, words}) group();
   return verdict();
 }

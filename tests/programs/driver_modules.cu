@@ -1,4 +1,6 @@
 // Modules, libraries and links: variables for each context, every way to pass parameters, and function attributes.
+#include <unistd.h>
+
 #include <string>
 
 #include "driver.cuh"
@@ -48,7 +50,6 @@ void ways_to_launch() {
   CUlaunchAttribute priority = {CU_LAUNCH_ATTRIBUTE_PRIORITY};
   CUlaunchConfig config = {1, 1, 1, N, 1, 1, 0, CU_STREAM_PER_THREAD, &priority, 1};
   OK(cuLaunchKernelEx, &config, affine, each, nullptr);
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   OK(cuFuncSetBlockShape, affine, N / 4, 1, 1);
   OK(cuParamSetv, affine, 0, &data, 8);
   OK(cuParamSeti, affine, 8, 5);
@@ -151,6 +152,62 @@ void links() {
   expect("linked", download(data, 1), {42});
 }
 
+void files_and_queries() {
+  char path[] = "/tmp/driver modules XXXXXX", log[100] = "untouched";
+  int file = mkstemp(path);
+  CHECK(write(file, AFFINE_PTX, strlen(AFFINE_PTX)) > 0 && close(file) == 0);
+  CUmodule modules[4];
+  CUlibrary library;
+  CUlinkState state;
+  void* image;
+  size_t offset, size;
+  CUjit_option keys[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_OPTIMIZATION_LEVEL};
+  void* values[] = {log, (void*)sizeof log, (void*)4};
+  OK(cuModuleLoad, modules, path);
+  OK(cuModuleLoadDataEx, modules + 1, AFFINE_PTX, 3, keys, values);
+  CHECK(values[1] == nullptr);
+  OK(cuLinkCreate, 0, nullptr, nullptr, &state);
+  OK(cuLinkAddFile, state, CU_JIT_INPUT_PTX, path, 0, nullptr, nullptr);
+  OK(cuLinkComplete, state, &image, &size);
+  OK(cuModuleLoadFatBinary, modules + 2, image);
+  OK(cuLibraryLoadFromFile, &library, path, nullptr, nullptr, 0, nullptr, nullptr, 0);
+  OK(cuLibraryGetModule, modules + 3, library);
+  unlink(path);
+  OK(cuMemsetD32, data, 1, 1);
+  for (CUmodule module : modules) {
+    CUfunction functions[3], affine = ASK(CUfunction, cuModuleGetFunction, module, "affine");
+    CHECK(ASK(unsigned, cuModuleGetFunctionCount, module) == 3);
+    OK(cuModuleEnumerateFunctions, functions, 3, module);
+    CHECK(std::count(functions, functions + 3, affine) == 1 && strcmp(ASK(const char*, cuFuncGetName, affine), "affine") == 0);
+    OK(cuFuncLoad, affine);
+    CHECK(ASK(CUfunctionLoadingState, cuFuncIsLoaded, affine) == CU_FUNCTION_LOADING_STATE_LOADED);
+    OK(cuFuncGetParamInfo, affine, 0, &offset, &size);
+    CHECK(offset == 0 && size == 8);
+    CHECK(!call_since(13020, "cuFuncGetParamCount", affine, &size) || size == 2);
+    OK(cuFuncSetCacheConfig, affine, CU_FUNC_CACHE_PREFER_L1);
+    OK(cuFuncSetSharedMemConfig, affine, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE);
+    OK(cuFuncSetAttribute, affine, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 50000);
+    CHECK(ASK(size_t, cuOccupancyAvailableDynamicSMemPerBlock, affine, 1, 32) == 50000);
+    OK(cuFuncSetBlockShape, affine, 1, 1, 1);
+    OK(cuFuncSetSharedSize, affine, 50000);
+    OK(cuParamSetv, affine, 0, &data, 8);
+    OK(cuParamSetf, affine, 8, bits_as<float>(2));
+    OK(cuParamSetSize, affine, 12);
+    OK(cuLaunch, affine);
+    OK(cuLaunchGridAsync, affine, 1, 1, CU_STREAM_PER_THREAD);
+  }
+  expect("from files", download(data, 1), {511});
+
+  CUkernel kernel = ASK(CUkernel, cuLibraryGetKernel, library, "bounded");
+  int grid, block;
+  CHECK(ASK(int, cuKernelGetAttribute, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel, 0) == 64);
+  CHECK(!call_since(13020, "cuKernelGetParamCount", kernel, &size) || size == 0);
+  OK(cuKernelSetCacheConfig, kernel, CU_FUNC_CACHE_PREFER_SHARED, 0);
+  auto only_one_warp_fits = [](int threads) -> size_t { return threads > 32 ? 1 << 20 : 0; };
+  OK(cuOccupancyMaxPotentialBlockSizeWithFlags, &grid, &block, ASK(CUfunction, cuKernelGetFunction, kernel), only_one_warp_fits, 0, 0, 0);
+  CHECK(block == 32 && grid > 0);
+}
+
 void lookups() {
   auto find = [](const char* name, int version, u64 flags, int want_status) {
     void* function = &function;
@@ -170,6 +227,6 @@ void lookups() {
 int main() {
   enter_primary_context();
   OK(cuMemAlloc, &data, N * 4);
-  for (auto group : {ways_to_launch, library_in_two_contexts, links, lookups}) group();
+  for (auto group : {ways_to_launch, library_in_two_contexts, links, files_and_queries, lookups}) group();
   return verdict();
 }

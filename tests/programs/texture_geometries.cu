@@ -31,7 +31,12 @@ void check(const char* what, cudaResourceDesc resource, cudaTextureDesc desc, do
   auto at = generate<float4>(N, point);
   Dev<float4> d_at(at), out(N);
   Texture texture;
+  cudaResourceDesc resource_back;
+  cudaTextureDesc desc_back;
   CUDA(cudaCreateTextureObject(&texture, &resource, &desc, nullptr));
+  CUDA(cudaGetTextureObjectResourceDesc(&resource_back, texture));
+  CUDA(cudaGetTextureObjectTextureDesc(&desc_back, texture));
+  CHECK(resource_back.res.linear.devPtr == resource.res.linear.devPtr && desc_back.filterMode == desc.filterMode);
   look_up<<<N / 64, 64>>>(Lookup(), texture, d_at, out);
   SYNC();
   auto got = out.host();

@@ -82,6 +82,12 @@ impl Handle {
     }
 }
 
+/// For objects that programs name by the address of their memory, since kernels use it. No other id is this large.
+pub fn id_of_pointer(pointer: u64) -> Id {
+    const ADDRESSES: u64 = 1 << 57;
+    Id(ADDRESSES + pointer.min(ADDRESSES))
+}
+
 /// Makes the handle of `id`, which had no owner, die with that of `owner`.
 pub fn give(id: Id, owner: Id) {
     let mut table = TABLE.write();

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, OnceLock};
 
-use cuvee_frontend_ptx::{Parameter, Program, Segment, Usage};
+use cuvee_frontend_ptx::{ImageKind, Parameter, Program, Segment, Usage};
 use parking_lot::Mutex;
 
 use super::function::Preferences;
@@ -100,7 +100,13 @@ impl Library {
 
 pub(super) fn load_program(images: &[&[u8]]) -> Result<Program> {
     let (major, minor) = settings().compute_capability;
-    Ok(Program::load(images, major * 10 + minor)?)
+    let is_foreign = |image: &&[u8]| {
+        matches!(ImageKind::of(image), ImageKind::Text) && memchr::memmem::find(image, b".version").is_none()
+    };
+    Program::load(images, major * 10 + minor).map_err(|error| match images.iter().any(is_foreign) {
+        true => Code::InvalidImage.because("a module is neither PTX nor a fatbin, cubin, object or archive"),
+        false => error.into(),
+    })
 }
 
 #[derive(Clone)]

@@ -41,10 +41,10 @@ pub struct CaptureInfo {
 }
 
 /// What an event stands for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) enum Mark {
+    /// Work on the device, if any.
     #[default]
-    Nothing,
     Recorded,
     Captured {
         capture: Id,
@@ -253,16 +253,14 @@ pub(crate) fn record(stream: &Stream, event: &Event) -> Result<bool> {
 
 /// Waiting for a captured event makes a stream part of its capture.
 pub(crate) fn wait(stream: &Stream, event: &Event) -> Result<bool> {
-    let mark = event.mark().lock();
-    let Mark::Captured { capture: id, nodes } = &*mark else {
-        let is_recorded = matches!(*mark, Mark::Recorded);
-        let isolate =
-            |capture: &mut Capture| if is_recorded { Err(capture.spoil(Code::StreamCaptureIsolation)) } else { Ok(()) };
-        return Ok(with_capture(stream, isolate)?.is_some());
+    let Mark::Captured { capture: id, nodes } = event.mark().lock().clone() else {
+        // A graph cannot depend on work outside it, so that work has to finish first.
+        let is_capturing = with_capture(stream, |_| Ok(()))?.is_some();
+        return if is_capturing { event.point().synchronize().map(|()| true) } else { Ok(false) };
     };
     let captures = &mut *CAPTURES.lock();
     let own = position(captures, stream)?;
-    let index = captures.iter().position(|capture| capture.id == *id).ok_or(Code::InvalidValue)?;
+    let index = captures.iter().position(|capture| capture.id == id).ok_or(Code::InvalidValue)?;
     if let Some(own) = own.filter(|&own| own != index) {
         captures[own].spoil(Code::StreamCaptureMerge);
         return Err(captures[index].spoil(Code::StreamCaptureMerge));
@@ -270,7 +268,7 @@ pub(crate) fn wait(stream: &Stream, event: &Event) -> Result<bool> {
     if stream.kind() == StreamKind::Legacy {
         return Err(captures[index].spoil(Code::StreamCaptureImplicit));
     }
-    captures[index].depend(stream, nodes);
+    captures[index].depend(stream, &nodes);
     Ok(true)
 }
 

@@ -16,12 +16,12 @@ impl Graph {
             let kind: &str = (&node.operation).into();
             let label = match &node.operation {
                 Operation::Kernel(call) => call.function.kernel().name().to_string_lossy().into_owned(),
-                Operation::Child(child) => {
-                    children.push(child.clone());
-                    format!("graph {}", child.id().0)
-                }
-                _ => kind.to_uppercase(),
+                other => other
+                    .children()
+                    .iter()
+                    .fold(kind.to_uppercase(), |label, child| format!("{label} {}", child.id().0)),
             };
+            children.extend_from_slice(node.operation.children());
             *text += &format!("node_{} [label={label:?}];\n", id.0);
             text.extend(node.dependencies.iter().map(|from| format!("node_{} -> node_{};\n", from.0, id.0)));
         }

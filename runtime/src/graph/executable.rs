@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::plan::Plan;
-use super::{Contents, Graph, Ids, Node, Operation};
+use super::{Graph, Ids, Node, Operation};
 use crate::{Code, Id, Result, Stream};
 
 /// A snapshot of a graph. Its nodes answer to those of the graph that it was made from.
@@ -47,11 +47,8 @@ impl Graph {
     /// The node with this id, here or in a child graph.
     fn find(&self, id: Id) -> Option<Node> {
         let contents = self.0.contents.lock();
-        let in_child = |node: &super::NodeData| match &node.operation {
-            Operation::Child(child) => child.find(id),
-            _ => None,
-        };
-        contents.nodes.contains_key(&id).then(|| self.node(id)).or_else(|| contents.nodes.values().find_map(in_child))
+        let mut children = contents.nodes.values().flat_map(|node| node.operation.children());
+        contents.nodes.contains_key(&id).then(|| self.node(id)).or_else(|| children.find_map(|child| child.find(id)))
     }
 
     /// Pairs the nodes in the order of their creation, and checks their kinds and edges.
@@ -66,11 +63,11 @@ impl Graph {
             if !node.dependencies.iter().eq(new_node.dependencies.iter().map(|id| own_ids[id])) {
                 return failure(Mismatch::Topology);
             }
-            match (&node.operation, &new_node.operation) {
-                (Operation::Child(child), Operation::Child(new_child)) => child.check_match(new_child)?,
-                (operation, new_operation) if operation.is_same_kind(new_operation) => {}
-                _ => return failure(Mismatch::NodeKind),
+            if !node.operation.is_same_kind(&new_node.operation) {
+                return failure(Mismatch::NodeKind);
             }
+            let mut children = node.operation.children().iter().zip(new_node.operation.children());
+            children.try_for_each(|(child, new_child)| child.check_match(new_child))?;
         }
         Ok(())
     }
@@ -78,15 +75,16 @@ impl Graph {
     /// Copies the operations of a graph that matches. True if any differed.
     fn take_operations(&self, other: &Graph) -> bool {
         let (mut own, new) = (self.0.contents.lock(), other.0.contents.lock());
-        let Contents { nodes, references, .. } = &mut *own;
-        let mut changed = !(references.is_empty() && new.references.is_empty());
-        *references = new.references.clone();
-        for (node, new_node) in nodes.values_mut().zip(new.nodes.values()) {
-            match (&mut node.operation, &new_node.operation) {
-                (Operation::Child(child), Operation::Child(new_child)) => changed |= child.take_operations(new_child),
-                (operation, new_operation) if operation == new_operation => {}
-                (operation, new_operation) => (*operation, changed) = (new_operation.clone(), true),
+        let mut changed = !(own.references.is_empty() && new.references.is_empty()) || own.conditions != new.conditions;
+        (own.references, own.conditions) = (new.references.clone(), new.conditions.clone());
+        for (node, new_node) in own.nodes.values_mut().zip(new.nodes.values()) {
+            let mut operation = new_node.operation.clone();
+            for (new_child, child) in operation.children_mut().iter_mut().zip(node.operation.children()) {
+                changed |= child.take_operations(new_child);
+                *new_child = child.clone();
             }
+            changed |= node.operation != operation;
+            node.operation = operation;
         }
         changed
     }

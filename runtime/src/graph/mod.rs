@@ -1,6 +1,7 @@
 //! Graphs of operations, which are built once and launched many times.
 
 pub(crate) mod capture;
+mod conditional;
 mod dot;
 mod executable;
 mod memory;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use capture::{CaptureInfo, CaptureMode};
+pub use conditional::{Branching, Condition, Conditional};
 pub use executable::{Executable, Mismatch, UpdateFailure};
 pub use memory::GraphMemory;
 pub use operation::{KernelCall, Operation};
@@ -42,6 +44,7 @@ struct Contents {
     /// For a clone: its nodes by those that they were copied from.
     copies: BTreeMap<Id, Id>,
     references: Vec<Reference>,
+    conditions: Vec<Condition>,
 }
 
 #[derive(Clone)]
@@ -108,7 +111,7 @@ impl Graph {
         edges.map(|(from, to)| [self.node(from), self.node(to)]).collect()
     }
 
-    /// A child graph is copied.
+    /// Child graphs and bodies are copied.
     ///
     /// # Safety
     /// The operation must be sound each time that it runs: see [`Stream::launch`](crate::Stream::launch) and
@@ -118,15 +121,13 @@ impl Graph {
         self.insert(operation, self.own_ids(dependencies)?).map(|id| self.node(id))
     }
 
-    fn admit(&self, operation: Operation) -> Result<Operation> {
+    fn admit(&self, mut operation: Operation) -> Result<Operation> {
         operation.check()?;
-        Ok(match operation {
-            Operation::Child(child) => {
-                Code::InvalidValue.unless(child != *self)?;
-                Operation::Child(child.copy(Ids::Fresh, self.0.nesting + 1)?)
-            }
-            other => other,
-        })
+        for child in operation.children_mut() {
+            Code::InvalidValue.unless(child != self)?;
+            *child = child.copy(Ids::Fresh, self.0.nesting + 1)?;
+        }
+        Ok(operation)
     }
 
     /// The ids of distinct nodes of this graph.
@@ -185,12 +186,20 @@ impl Graph {
         for (id, node) in &contents.nodes {
             let mut node = node.clone();
             node.dependencies.iter_mut().chain(&mut node.dependents).for_each(|id| *id = copies[id]);
-            if let Operation::Child(child) = &mut node.operation {
+            for child in node.operation.children_mut() {
                 *child = child.copy(ids, nesting + 1)?;
             }
             nodes.insert(copies[id], node);
         }
-        Ok(Self::with_contents(Contents { nodes, copies, references: contents.references.clone() }, nesting))
+        let (references, conditions) = (contents.references.clone(), contents.conditions.clone());
+        Ok(Self::with_contents(Contents { nodes, copies, references, conditions }, nesting))
+    }
+
+    /// What `pick` finds in this graph and in all the graphs inside it.
+    fn gather<T>(&self, pick: fn(&Contents) -> Vec<T>) -> Vec<T> {
+        let contents = self.0.contents.lock();
+        let children = contents.nodes.values().flat_map(|node| node.operation.children());
+        pick(&contents).into_iter().chain(children.flat_map(|child| child.gather(pick))).collect()
     }
 }
 

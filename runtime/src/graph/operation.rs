@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use super::{Graph, GraphMemory};
+use super::{Conditional, Graph, GraphMemory};
 use crate::engine::Launch;
 use crate::{Code, Configuration, Event, Fill, Function, HostFunction, Result, Transfer, WordOperation};
 
@@ -20,6 +20,7 @@ pub enum Operation {
     Allocate(GraphMemory),
     Free(GraphMemory),
     Words(Arc<[WordOperation]>),
+    Conditional(Conditional),
 }
 
 #[derive(Clone, PartialEq)]
@@ -49,16 +50,34 @@ impl Operation {
             Self::Copy(transfer) => Code::InvalidValue.unless(transfer.resolve()?.is_some()),
             Self::Fill(fill) => Code::InvalidValue.unless(fill.resolve()?.is_some()),
             Self::Words(operations) => operations.iter().try_for_each(WordOperation::check),
+            Self::Conditional(conditional) => conditional.check(),
             _ => Ok(()),
         }
     }
 
-    pub(super) fn is_same_kind(&self, other: &Self) -> bool {
-        discriminant(self) == discriminant(other)
+    /// The graphs that this runs.
+    pub fn children(&self) -> &[Graph] {
+        match self {
+            Self::Child(child) => std::slice::from_ref(child),
+            Self::Conditional(conditional) => &conditional.bodies,
+            _ => &[],
+        }
     }
 
-    /// Other nodes hold the pointers of a graph's memory, so a program cannot swap that.
+    pub(super) fn children_mut(&mut self) -> &mut [Graph] {
+        match self {
+            Self::Child(child) => std::slice::from_mut(child),
+            Self::Conditional(conditional) => &mut conditional.bodies,
+            _ => &mut [],
+        }
+    }
+
+    pub(super) fn is_same_kind(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other) && self.children().len() == other.children().len()
+    }
+
+    /// Other nodes hold the pointers of a graph's memory and conditions, so a program cannot swap those.
     pub(super) fn can_become(&self, other: &Self) -> bool {
-        self.is_same_kind(other) && !matches!(self, Self::Allocate(_) | Self::Free(_))
+        self.is_same_kind(other) && !matches!(self, Self::Allocate(_) | Self::Free(_) | Self::Conditional(_))
     }
 }

@@ -1,7 +1,9 @@
 //! A graph as one sequence of steps on a stream.
 
+use std::collections::BTreeMap;
+
 use super::user_object::Reference;
-use super::{Graph, GraphMemory, Operation};
+use super::{Condition, Graph, GraphMemory, Operation};
 use crate::code::variants_built;
 use crate::engine::{Recorder, Recording, Wait};
 use crate::{Code, Context, Id, Result, Stream};
@@ -10,6 +12,7 @@ use crate::{Code, Context, Id, Result, Stream};
 /// would pay for recordings that it never replays.
 const LAUNCHES_BEFORE_RECORDING: u64 = 1;
 
+#[derive(Default)]
 pub(super) struct Plan {
     /// Holds no child graphs and no memory nodes.
     operations: Vec<Operation>,
@@ -17,20 +20,23 @@ pub(super) struct Plan {
     lifetimes: Vec<Operation>,
     /// Memory that the graph allocates and does not free.
     escaping: Vec<GraphMemory>,
+    /// The bodies of each conditional node, by its index among the operations.
+    bodies: BTreeMap<usize, Vec<Plan>>,
     references: Vec<Reference>,
+    conditions: Vec<Condition>,
     launches: u64,
-    recorded: Option<(Conditions, Vec<Step>)>,
+    recorded: Option<(Circumstances, Vec<Step>)>,
 }
 
 /// What a recording depends on. It is made again when they change.
 #[derive(PartialEq)]
-struct Conditions {
+struct Circumstances {
     context: Id,
     variants_built: u64,
     has_aliases: bool,
 }
 
-impl Conditions {
+impl Circumstances {
     fn of(context: &Context) -> Self {
         Self { context: context.id(), variants_built: variants_built(), has_aliases: context.opened().has_aliases() }
     }
@@ -44,11 +50,21 @@ enum Step {
 
 impl Plan {
     pub fn new(graph: &Graph) -> Result<Self> {
+        let references = graph.gather(|contents| contents.references.clone());
+        Ok(Self {
+            references,
+            conditions: graph.gather(|contents| contents.conditions.clone()),
+            ..Self::of_body(graph)?
+        })
+    }
+
+    /// Leaves out what belongs to a launch as a whole.
+    fn of_body(graph: &Graph) -> Result<Self> {
         let mut operations = Vec::new();
         flatten(graph, &mut operations)?;
         let is_lifetime = |operation: &Operation| matches!(operation, Operation::Allocate(_) | Operation::Free(_));
         let (lifetimes, operations): (Vec<_>, _) = operations.into_iter().partition(is_lifetime);
-        let mut escaping = std::collections::BTreeMap::new();
+        let mut escaping = BTreeMap::new();
         for operation in &lifetimes {
             match operation {
                 Operation::Allocate(memory) => _ = escaping.insert(memory.pointer(), memory.clone()),
@@ -57,11 +73,18 @@ impl Plan {
             }
         }
         let escaping = escaping.into_values().collect();
-        Ok(Self { operations, lifetimes, escaping, references: graph.references(), launches: 0, recorded: None })
+        let mut bodies = BTreeMap::new();
+        for (index, operation) in
+            operations.iter().enumerate().filter(|(_, operation)| !operation.children().is_empty())
+        {
+            bodies.insert(index, operation.children().iter().map(Self::of_body).collect::<Result<_>>()?);
+        }
+        Ok(Self { operations, lifetimes, escaping, bodies, ..Self::default() })
     }
 
     /// Compiles the kernels, so that a refusal comes before any launch.
     pub fn compile(&self) -> Result<()> {
+        self.bodies.values().flatten().try_for_each(Self::compile)?;
         self.operations.iter().try_for_each(|operation| match operation {
             Operation::Kernel(call) => call.with_launch(true, |_| Ok(())),
             _ => Ok(()),
@@ -79,18 +102,25 @@ impl Plan {
                 _ => {}
             }
         }
-        self.recorded.take_if(|(conditions, _)| *conditions != Conditions::of(stream.context()));
+        self.recorded.take_if(|(circumstances, _)| *circumstances != Circumstances::of(stream.context()));
         if self.launches >= LAUNCHES_BEFORE_RECORDING && self.recorded.is_none() {
             self.record(stream.context())?;
         }
         self.launches += 1;
+        self.conditions.iter().try_for_each(|condition| condition.reset(stream))?;
+        let mut issue_at = |index| match (&self.operations[index], self.bodies.get_mut(&index)) {
+            (Operation::Conditional(node), Some(bodies)) => {
+                node.run(stream, |body| bodies[body].launch(stream, auto_free))
+            }
+            (operation, _) => issue(operation, stream),
+        };
         match &self.recorded {
             Some((_, steps)) => steps.iter().try_for_each(|step| match step {
                 // SAFETY: whoever added the nodes promised that they are sound at each launch.
                 Step::Replay(recording) => unsafe { commands.replay(recording) },
-                Step::Issue(index) => issue(&self.operations[*index], stream),
+                Step::Issue(index) => issue_at(*index),
             })?,
-            None => self.operations.iter().try_for_each(|operation| issue(operation, stream))?,
+            None => (0..self.operations.len()).try_for_each(issue_at)?,
         }
         if !self.references.is_empty() {
             let references = self.references.clone();
@@ -101,7 +131,7 @@ impl Plan {
 
     /// Gathers each run of device commands into one recording.
     pub fn record(&mut self, context: &Context) -> Result<()> {
-        let (conditions, mut steps) = (Conditions::of(context), Vec::new());
+        let (circumstances, mut steps) = (Circumstances::of(context), Vec::new());
         let mut index = 0;
         while index < self.operations.len() {
             let (start, mut recorder) = (index, Recorder::new(context.opened()));
@@ -115,7 +145,7 @@ impl Plan {
                 index += 1;
             }
         }
-        self.recorded = Some((conditions, steps));
+        self.recorded = Some((circumstances, steps));
         Ok(())
     }
 }
@@ -155,8 +185,8 @@ fn issue(operation: &Operation, stream: &Stream) -> Result<()> {
         }
         // SAFETY: whoever added the node promised that it is sound at each launch.
         Operation::Kernel(call) => call.with_launch(false, |launch| unsafe { commands.launch(launch) }),
-        // SAFETY: as above.
         Operation::Copy(transfer) => {
+            // SAFETY: as above.
             transfer.resolve()?.map_or(Ok(()), |copy| unsafe { commands.copy(&copy, Wait::Asynchronous) })
         }
         Operation::Fill(fill) => fill.resolve()?.map_or(Ok(()), |fill| commands.fill(&fill)),
@@ -164,7 +194,12 @@ fn issue(operation: &Operation, stream: &Stream) -> Result<()> {
         Operation::Wait(event) => commands.wait(event.point()),
         Operation::Record(event) => stream.record_now(event),
         Operation::Words(operations) => operations.iter().try_for_each(|operation| operation.enqueue(stream)),
-        Operation::Child(_) | Operation::Empty | Operation::Allocate(_) | Operation::Free(_) => Ok(()),
+        // A plan deals with these itself.
+        Operation::Child(_)
+        | Operation::Conditional(_)
+        | Operation::Empty
+        | Operation::Allocate(_)
+        | Operation::Free(_) => Ok(()),
     }
 }
 

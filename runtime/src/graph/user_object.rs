@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Graph, Operation};
+use super::Graph;
 use crate::{Code, Id, Result};
 
 /// Counts references by hand, as CUDA does; clones of this value are not among them.
@@ -78,17 +78,5 @@ impl Graph {
         held.ok_or(Code::InvalidValue)?.count -= count;
         drop(contents);
         object.release(count)
-    }
-
-    /// New references to all that this graph and its children hold.
-    pub(super) fn references(&self) -> Vec<Reference> {
-        let contents = self.0.contents.lock();
-        let mut references = contents.references.clone();
-        for node in contents.nodes.values() {
-            if let Operation::Child(child) = &node.operation {
-                references.extend(child.references());
-            }
-        }
-        references
     }
 }

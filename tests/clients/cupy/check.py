@@ -38,7 +38,7 @@ CASES = {
     "scan_of_axis": lambda xp, x, n: x.cumsum(axis=1),
     "sort": lambda xp, x, n: xp.sort(n),
     "sort_rows": lambda xp, x, n: xp.sort(x, axis=1),
-    "argsort": lambda xp, x, n: xp.argsort(x.ravel()),
+    "argsort": lambda xp, x, n: xp.argsort(x.ravel(), kind="stable"),
     "unique": lambda xp, x, n: xp.unique(n),
     "mask": lambda xp, x, n: n[n > 500],
     "gather": lambda xp, x, n: x[n[:99] % 130, n[-99:] % 77],

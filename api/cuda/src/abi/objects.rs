@@ -28,7 +28,7 @@ objects! {
     Event: InvalidHandle, |event| event.context();
     Module: InvalidHandle, |module| module.context();
     Function: InvalidHandle, |function| function.module();
-    Library: InvalidValue;
+    Library: InvalidHandle;
     Kernel: InvalidHandle, |kernel| kernel.library();
     Array: InvalidHandle, |array| array.context();
     Mipmap: InvalidHandle, |mipmap| mipmap.levels()[0].context();

@@ -7,7 +7,7 @@ pub use super::launch::AttributeValue;
 pub use super::node_parameters::*;
 use super::stream::Hints;
 use crate::abi::*;
-use crate::handles;
+use crate::{current, handles};
 
 fn add(out: Out<Handle>, graph: Graph, after: Items<Handle>, count: usize, operation: Operation) -> Status {
     // SAFETY: what a graph does is the program's responsibility.
@@ -24,6 +24,21 @@ fn set(node: Node, description: impl Describes) -> Status {
     refresh_lent_parameters(&node)
 }
 
+pub fn cuGraphConditionalHandleCreate(
+    out: Out<u64>,
+    graph: Graph,
+    context: Handle,
+    initial: u32,
+    flags: u32,
+) -> Status {
+    const RESET_AT_LAUNCH: u32 = 1;
+    require(flags <= RESET_AT_LAUNCH)?;
+    let condition = graph
+        .create_condition(&current::context_or_current(context)?, (flags == RESET_AT_LAUNCH).then_some(initial))?;
+    Handle::owned_by(&condition, Some(graph.id()));
+    out.set(condition.handle())
+}
+
 pub fn cuGraphNodeGetType(node: Node, kind: Out<u32>) -> Status {
     kind.set(kind_of(&node.operation()?))
 }
@@ -37,6 +52,7 @@ pub fn cuGraphAddNode(out: Out<Handle>, graph: Graph, after: Items<Handle>, coun
     add(out, graph, after, count, any.get().operation()?)?;
     match any.get().kind {
         AnyNode::ALLOCATE => AllocateNode::report_pointer(AnyNode::body(any), &out.get().get()?),
+        AnyNode::CONDITIONAL => get::<ConditionalNode>(out.get().get()?, AnyNode::body(any)),
         // The node has a copy, so the graph that was moved into it only has to end when the node does.
         AnyNode::CHILD if AnyNode::body::<u32>(any).at(2).get() == MOVED => {
             let (child, node) = (AnyNode::body::<Handle>(any).get().get::<Graph>()?, out.get().get::<Node>()?);

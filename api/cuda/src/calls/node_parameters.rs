@@ -8,7 +8,8 @@ use super::launch::{Arguments, Shape};
 use super::pool::{AccessDescription, PoolDescription};
 use super::words::{self, WordDescription};
 use crate::abi::*;
-use crate::{current, handles};
+use crate::current;
+use crate::handles::{self, Object, id_of_pointer};
 
 /// Describes operations of one kind.
 pub trait Describes: Copy {
@@ -244,17 +245,55 @@ impl Describes for WordsNode {
 
     fn describe(operation: &Operation, node: &Node) -> Option<Self> {
         let Operation::Words(operations) = operation else { return None };
-        handles::with_attachment(node.id(), |lent: &mut Vec<WordDescription>| {
-            lent.clear();
-            lent.extend(operations.iter().map(WordDescription::of));
-            Some(Self {
-                context: current::handle(),
-                count: lent.len() as u32,
-                descriptions: Items::lend(lent),
-                flags: 0,
-            })
-        })
+        let descriptions = lend(node, operations.iter().map(WordDescription::of).collect());
+        Some(Self { context: current::handle(), count: operations.len() as u32, descriptions, flags: 0 })
     }
+}
+
+/// `CUDA_CONDITIONAL_NODE_PARAMS`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ConditionalNode {
+    condition: u64,
+    branching: u32,
+    body_count: u32,
+    bodies: Items<Handle>,
+    context: Handle,
+}
+
+impl Object for Condition {
+    const INVALID: Code = Code::InvalidValue;
+
+    fn id(&self) -> Id {
+        id_of_pointer(self.handle())
+    }
+}
+
+impl Describes for ConditionalNode {
+    fn operation(self) -> Result<Operation> {
+        const MAX_BODIES: u32 = 1 << 16;
+        require(self.body_count <= MAX_BODIES)?;
+        Ok(Operation::Conditional(Conditional {
+            condition: Handle::naming(id_of_pointer(self.condition)).get()?,
+            branching: Branching::from_repr(self.branching).or_invalid()?,
+            bodies: vec![Graph::default(); self.body_count as usize],
+        }))
+    }
+
+    fn describe(operation: &Operation, node: &Node) -> Option<Self> {
+        let Operation::Conditional(Conditional { condition, branching, bodies }) = operation else { return None };
+        let handles = bodies.iter().map(|body| Handle::owned_by(body, Some(node.id()))).collect();
+        let (condition, branching, body_count) = (condition.handle(), *branching as u32, bodies.len() as u32);
+        Some(Self { condition, branching, body_count, bodies: lend(node, handles), context: current::handle() })
+    }
+}
+
+/// Keeps an array for the program to read, in the same place for as long as its length stays.
+fn lend<T: Copy + Send + 'static>(node: &Node, items: Vec<T>) -> Items<T> {
+    handles::with_attachment(node.id(), |lent: &mut Vec<T>| {
+        lent.clone_from(&items);
+        Items::lend(lent)
+    })
 }
 
 /// `CUDA_MEMCPY_NODE_PARAMS`.
@@ -289,6 +328,7 @@ impl AnyNode {
     pub const CHILD: u32 = 4;
     const EMPTY: u32 = 5;
     pub const ALLOCATE: u32 = 10;
+    pub const CONDITIONAL: u32 = 13;
 
     pub fn body<T>(out: Out<Self>) -> Out<T> {
         out.cast::<u8>().at(std::mem::offset_of!(Self, body)).cast()
@@ -317,7 +357,7 @@ macro_rules! kinds {
                 match self.kind {
                     $($number => Items::lend(&self.body).cast::<$body>().first().or_invalid()?.operation(),)*
                     Self::EMPTY => Ok(Operation::Empty),
-                    8 | 9 | 13 => lacking("conditional nodes and external semaphores"),
+                    8 | 9 => lacking("external semaphores"),
                     _ => invalid(),
                 }
             }
@@ -343,6 +383,7 @@ kinds! {
     10: Allocate, AllocateNode;
     11: Free, FreeNode;
     12: Words, WordsNode;
+    13: Conditional, ConditionalNode;
 }
 
 /// A description says nothing of whether a kernel is cooperative, so that carries over from what it replaces.

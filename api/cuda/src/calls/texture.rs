@@ -3,7 +3,7 @@
 use super::array::format;
 use crate::abi::*;
 use crate::current;
-use crate::handles::{self, Object};
+use crate::handles::{self, Object, id_of_pointer};
 
 /// `CUDA_RESOURCE_DESC`.
 #[derive(Clone, Copy)]
@@ -92,14 +92,12 @@ impl Object for Described {
     }
 }
 
-/// Kernels dereference an object's value, so it cannot be an ordinary handle. This id, far above the others, files it.
-fn id_of(object: u64) -> Id {
-    Id(1 << 56 | object >> 8)
-}
-
 fn find(object: u64, is_texture: bool) -> Result<Described> {
-    let described = Handle::naming(id_of(object)).get::<Described>()?;
-    require(object.is_multiple_of(256) && described.sampling.is_some() == is_texture).map(|()| described)
+    Handle::naming(id_of_pointer(object))
+        .get()
+        .ok()
+        .filter(|found: &Described| found.sampling.is_some() == is_texture)
+        .or_invalid()
 }
 
 fn create(out: Out<u64>, resource: Resource, sampling: Option<SamplingDescription>) -> Status {
@@ -108,7 +106,7 @@ fn create(out: Out<u64>, resource: Resource, sampling: Option<SamplingDescriptio
         context.create_texture(resource.get()?, sampling.map_or(Ok(Sampling::default()), SamplingDescription::get)?)?;
     out.set(texture.handle())?;
     Handle::owned_by(
-        &Described { id: id_of(texture.handle()), _texture: texture, resource, sampling },
+        &Described { id: id_of_pointer(texture.handle()), _texture: texture, resource, sampling },
         Some(context.id()),
     );
     Ok(())

@@ -1,0 +1,92 @@
+//! Nodes that run other graphs or not, as a kernel has decided.
+//!
+//! The host reads the decision, so launching a graph with such a node waits for the work before the node.
+
+use std::sync::Arc;
+
+use super::Graph;
+use crate::engine::MemoryKind;
+use crate::memory::OwnedMemory;
+use crate::{Code, Context, Result, Stream};
+
+/// A word that kernels set, and conditional nodes read.
+#[derive(Clone)]
+pub struct Condition {
+    word: Arc<OwnedMemory>,
+    /// The value at the start of each launch; without one, the last launch's stays.
+    initial: Option<u32>,
+}
+
+/// Numbered as in CUDA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
+#[repr(u32)]
+pub enum Branching {
+    /// The first body if the condition is not 0, else the second if there is one.
+    If,
+    While,
+    /// The body with the condition's number, if there is one.
+    Switch,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Conditional {
+    pub condition: Condition,
+    pub branching: Branching,
+    pub bodies: Vec<Graph>,
+}
+
+impl PartialEq for Condition {
+    fn eq(&self, other: &Self) -> bool {
+        self.handle() == other.handle()
+    }
+}
+
+impl Graph {
+    pub fn create_condition(&self, context: &Context, initial: Option<u32>) -> Result<Condition> {
+        let word = OwnedMemory::new(context.device(), MemoryKind::Pinned, 4, 4, context.id())?;
+        // SAFETY: the host can reach pinned memory, and nothing else knows this allocation yet.
+        unsafe { (word.pointer() as *mut u32).write(0) };
+        let condition = Condition { word: word.into(), initial };
+        self.0.contents.lock().conditions.push(condition.clone());
+        Ok(condition)
+    }
+}
+
+impl Condition {
+    /// What a kernel passes to `cudaGraphSetConditional`: the word's address.
+    pub fn handle(&self) -> u64 {
+        self.word.pointer()
+    }
+
+    pub(super) fn reset(&self, stream: &Stream) -> Result<()> {
+        self.initial.map_or(Ok(()), |value| stream.write(self.handle(), &value.to_le_bytes()))
+    }
+}
+
+impl Conditional {
+    pub(super) fn check(&self) -> Result<()> {
+        let most_bodies = match self.branching {
+            Branching::If => 2,
+            Branching::While => 1,
+            Branching::Switch => usize::MAX,
+        };
+        Code::InvalidValue.unless((1..=most_bodies).contains(&self.bodies.len()))
+    }
+
+    /// Calls `run` with the number of each body that is to run.
+    pub(super) fn run(&self, stream: &Stream, mut run: impl FnMut(usize) -> Result<()>) -> Result<()> {
+        loop {
+            let mut word = [0; 4];
+            stream.read(self.condition.handle(), &mut word)?;
+            let value = u32::from_le_bytes(word) as usize;
+            let body = if self.branching == Branching::Switch { value } else { usize::from(value == 0) };
+            if body >= self.bodies.len() {
+                return Ok(());
+            }
+            run(body)?;
+            if self.branching != Branching::While {
+                return Ok(());
+            }
+        }
+    }
+}
