@@ -54,10 +54,13 @@ bitflags::bitflags! {
         const ACCURATE_SIN_COS = 1 << 23;
         /// The f16 multiply-add rounds once.
         const FMA16 = 1 << 24;
-        /// The f32 roots, exponential and logarithm flush denormals even in a kernel that keeps them.
+        /// The f32 roots, exponential and logarithm flush denormals even in a kernel that keeps them, and the
+        /// reciprocal flushes its result.
         const APPROXIMATIONS_FLUSH = 1 << 25;
         /// The driver does not drop a conversion to f16 together with one back to f32.
         const ROUND_TRIP16 = 1 << 26;
+        /// Conversions from 64-bit integers to f32 round once.
+        const FROM_INT64 = 1 << 28;
         /// A load that no lane reaches does not happen. lavapipe makes it anyway if its address is uniform.
         const MASKED_LOADS = 1 << 27;
         /// Matrix products run on [`Capabilities::matrix_units`].

@@ -79,7 +79,7 @@ fn fold_native(op: NativeFloat, format: Format, args: &[u64], operand: Type, res
             ![smallest, smallest.wrapping_sub(1) & result.mask()].contains(&bits)
         }
         NativeFloat::Compare(_) => true,
-        _ => is_ordinary(format, bits),
+        _ => is_ordinary(format, bits) && fold(exact.with_flush(true), args, operand, result) == Some(bits),
     };
     (operands_fit && result_fits).then_some(bits)
 }

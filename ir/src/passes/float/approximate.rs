@@ -45,15 +45,9 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// An f32 operation of the device whose last bits matter to no one.
-    pub(super) fn estimate(&self, op: NativeFloat, args: &[Value]) -> Value {
-        self.native(op, Format::F32, args)
-    }
-
-    /// An f32 operation of the device whose last bits the program sees.
+    /// The device's own f32 function; `Div` is the reciprocal.
     pub(super) fn hardware(&self, op: NativeFloat, x: Value) -> Value {
-        let x = self.hidden(x);
-        if op == NativeFloat::Div { self.estimate(op, &[self.f32(1.0), x]) } else { self.estimate(op, &[x]) }
+        self.native(op, Format::F32, &[self.f32(1.0), x][usize::from(op != NativeFloat::Div)..])
     }
 
     pub(super) fn is_below(&self, x: Value, limit: f32) -> Value {
@@ -89,7 +83,8 @@ impl Lowering<'_, '_> {
 
     fn approximate_reciprocal(&self, mode: FloatMode, x: Value) -> Value {
         if mode.flush {
-            return self.result(mode, self.hardware(NativeFloat::Div, self.operand(mode, x)));
+            let reciprocal = self.hardware(NativeFloat::Div, self.operand(mode, x));
+            return if self.approximations_match(mode) { reciprocal } else { self.flushed(mode, reciprocal) };
         }
         let scale = self.scale_into_range(true, mode, x);
         let reciprocal = self.hardware(NativeFloat::Div, self.arithmetic(Arithmetic::Mul, mode, &[x, scale]));

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::denormals::Denormals;
 use super::layout::Layout;
 use super::soft::{Soft, rounding_increment};
-use crate::{Features, Float, FloatMode, Format, NativeFloat, Op, Rounding, Type, Value};
+use crate::{Float, FloatMode, Format, NativeFloat, Op, Rounding, Type, Value};
 
 /// The binary exponent of the smallest f32.
 const F32_UNIT: i32 = -149;
@@ -64,9 +64,6 @@ impl Lowering<'_, '_> {
             return Soft::new(b, to).narrow(from, finite, x);
         }
         let mut narrow = self.native(NativeFloat::Convert { from }, to.format, &[x]);
-        if to.format == Format::F16 && self.widens_halves && !self.has(Features::ROUND_TRIP16) {
-            narrow = self.opaque(narrow);
-        }
         if self.loses_denormals(to) {
             // Added to this power of two, a number is rounded to whole units of the smallest f32.
             let magic = self.power_of_two(from, F32_UNIT + source.fraction_bits as i32);

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::layout::Layout;
-use crate::{Features, Float, FloatMode, Format, Kernel, Op, Value, Values};
+use crate::{Arithmetic, Features, Float, FloatMode, Format, Kernel, Op, Value, Values};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Denormals {
@@ -62,6 +62,19 @@ impl Lowering<'_, '_> {
     pub(super) fn approximations_match(&self, mode: FloatMode) -> bool {
         let always = self.denormals(Format::F32) == Denormals::Kept && self.has(Features::APPROXIMATIONS_FLUSH);
         mode.flush && (always || self.matches(mode))
+    }
+
+    /// What cancels against a constant that is far above the denormals leaves zero or a normal number.
+    pub(super) fn has_large_addend(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> bool {
+        let layout = Layout::of(mode.format);
+        let addends = match op {
+            _ if mode.format.is_packed() => &[],
+            Arithmetic::Add | Arithmetic::Sub => args,
+            Arithmetic::Fma => &args[2..],
+            _ => &[],
+        };
+        let least = layout.above_min_normal(2 * layout.precision() + 2);
+        addends.iter().any(|&addend| self.b.as_const(addend).is_some_and(|bits| bits & layout.infinity() >= least))
     }
 
     pub(super) fn never_denormal(&self, format: Format, x: Value) -> Value {

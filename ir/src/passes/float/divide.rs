@@ -117,7 +117,7 @@ impl Lowering<'_, '_> {
     /// Good to 21 bits for f32, and to 38 for f64.
     fn reciprocal_estimate(&self, format: Format, x: Value) -> Value {
         if format == Format::F32 {
-            return self.estimate(NativeFloat::Div, &[self.f32(1.0), x]);
+            return self.hardware(NativeFloat::Div, x);
         }
         let seed = self.b.pack(self.b.u32(0), self.high_word_reciprocal(self.b.high(x)));
         let error = self.less_product(format, self.power_of_two(format, 0), seed, x);
@@ -127,7 +127,7 @@ impl Lowering<'_, '_> {
     /// Good to 21 bits for f32, and to 38 for f64.
     fn inverse_root_estimate(&self, format: Format, x: Value) -> Value {
         if format == Format::F32 {
-            return self.estimate(NativeFloat::InverseSqrt, &[x]);
+            return self.hardware(NativeFloat::InverseSqrt, x);
         }
         let seed = self.b.pack(self.b.u32(0), self.high_word_inverse_root(self.b.high(x)));
         let half_seed = self.b.sub(seed, Layout::of(format).min_normal());

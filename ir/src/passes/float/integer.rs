@@ -78,8 +78,11 @@ impl Lowering<'_, '_> {
             Format::F16 | Format::Bf16 if exact_in(Format::F32) || (to.format == Format::F16 && width == Type::B32) => {
                 self.convert(Format::F32, to.with_flush(false), false, native(Format::F32))
             }
-            // Devices compose the conversion of 64 bits to f32 from steps that each round.
-            Format::F32 if exact_in(to.format) || (nearest && width == Type::B32) => native(to.format),
+            Format::F32
+                if exact_in(to.format) || (nearest && (width == Type::B32 || self.has(Features::FROM_INT64))) =>
+            {
+                native(to.format)
+            }
             Format::F64 if self.is_native(to.format) && (nearest || exact_in(to.format)) => native(to.format),
             _ => Soft::new(b, to.with_flush(false)).round_int(signed, integer),
         };

@@ -18,6 +18,7 @@ mod order;
 mod probe;
 mod runs;
 mod samples;
+mod shield;
 mod soft;
 #[cfg(test)]
 mod tests;
@@ -26,8 +27,8 @@ pub use contract::contract;
 pub use probe::{MEASURED, Runner, probe};
 
 use crate::{
-    Arithmetic, Axis, Builder, Features, Float, FloatCompare, FloatMode, Format, Kernel, NativeFloat, Op, Result,
-    Special, Type, Value, Values, replaced_by,
+    Arithmetic, Builder, Features, Float, FloatCompare, FloatMode, Format, Kernel, NativeFloat, Op, Result, Type,
+    Value, Values, replaced_by,
 };
 use denormals::Denormals;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -42,19 +43,10 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
             && !mode.flush
             && Denormals::of(mode.format, features, flush32) != Denormals::Kept
     });
-    let widens_halves = kernel.body.live_insts().any(|inst| match inst.op {
-        Op::Float(Float::Convert { from, .. } | Float::ToInt { from: FloatMode { format: from, .. }, .. }) => {
-            from == Format::F16
-        }
-        Op::Float(Float::Arithmetic(op, mode)) if mode.format.scalar() == Format::F16 => {
-            matches!(op, Arithmetic::Exp2Approx | Arithmetic::TanhApprox) || !computes(features, op, mode.format)
-        }
-        _ => false,
-    });
     let record = Record::default();
     kernel.body.rewrite(|b, inst| match inst.op {
         Op::Float(op) if !op.is_native() => {
-            let lowering = Lowering { b, features, flush32, widens_halves, record: &record };
+            let lowering = Lowering { b, features, flush32, record: &record };
             replaced_by(match runs.get(&inst.results.first()) {
                 Some(run) => lowering.run(run)?,
                 None => lowering.operation(op, &inst.args, b.ty(inst.results.first())),
@@ -62,6 +54,7 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
         }
         _ => None,
     });
+    shield::shield(kernel);
     record.emulations.into_inner().into_iter().for_each(|name| kernel.note_emulation(name));
     Ok(())
 }
@@ -81,8 +74,6 @@ struct Lowering<'a, 'f> {
     features: Features,
     /// The kernel's mode.
     flush32: bool,
-    /// Whether the kernel may convert from f16 to f32.
-    widens_halves: bool,
     record: &'a Record,
 }
 
@@ -91,8 +82,6 @@ impl Lowering<'_, '_> {
         if let Some(folded) = self.b.simplified(Op::Float(op), args, result) {
             return folded;
         }
-        let constant = args.iter().all(|&arg| self.b.as_const(arg).is_some());
-        let args: &Values = &args.iter().map(|&arg| if constant { self.hidden(arg) } else { arg }).collect();
         match op {
             Float::Arithmetic(op, mode) => self.arithmetic(op, mode, args),
             Float::Compare(op, mode) => self.compare(op, mode, args[0], args[1]),
@@ -127,7 +116,11 @@ impl Lowering<'_, '_> {
             DivApprox | DivFull | RcpApprox | SqrtApprox | RsqrtApprox | Exp2Approx | Log2Approx | SinApprox
             | CosApprox | TanhApprox => self.approximate(op, mode, args),
         };
-        if mode.flush { self.never_denormal(mode.format, result) } else { result }
+        if mode.flush || self.has_large_addend(op, mode, args) {
+            self.never_denormal(mode.format, result)
+        } else {
+            result
+        }
     }
 
     /// Whether the operation is done on both halves of a packed format at once.
@@ -168,19 +161,6 @@ impl Lowering<'_, '_> {
 
     fn f32(&self, number: f32) -> Value {
         self.b.u32(number.to_bits())
-    }
-
-    /// Hides a constant from the driver, whose folder and hardware disagree wherever we could not fold ourselves.
-    /// Specialising a kernel would otherwise change its results.
-    fn hidden(&self, x: Value) -> Value {
-        if self.b.as_const(x).is_some() { self.opaque(x) } else { x }
-    }
-
-    /// The same bits, by a way that the driver cannot see through.
-    fn opaque(&self, x: Value) -> Value {
-        let b = self.b;
-        let zero = b.shr_u(b.sub(b.special(Special::WorkgroupCount(Axis::Z)), 1), 31);
-        b.xor(x, b.resize_u(zero, b.ty(x)))
     }
 
     /// `quick`, except where `wrong` holds.

@@ -31,7 +31,8 @@ const SHORTCUTS: Features = Features::EXACT_DIVIDE32
     .union(Features::ACCURATE_EXP_LOG)
     .union(Features::ACCURATE_SIN_COS)
     .union(Features::APPROXIMATIONS_FLUSH)
-    .union(Features::ROUND_TRIP16);
+    .union(Features::ROUND_TRIP16)
+    .union(Features::FROM_INT64);
 
 /// Launches one block of the given number of threads, with the address of the words as the kernel's parameter.
 pub type Runner<'a, E> = dyn FnMut(Module, &Capabilities, u32, &mut [u32]) -> Result<(), E> + 'a;
@@ -62,6 +63,8 @@ fn examine<E>(capabilities: &Capabilities, run: &mut Runner<E>) -> Result<(Featu
     for flush in [false, true] {
         // Offered only one mode, the lowering takes it.
         let features = capabilities.features.difference(MEASURED) | denormal_feature(Format::F32, flush);
+        // Nor is a round trip to be hidden from the driver.
+        let features = features | Features::ROUND_TRIP16;
         let mut words = inputs.clone();
         run(module(&checks), &Capabilities { features, ..capabilities.clone() }, THREADS, &mut words)?;
         let mut cases =
@@ -153,11 +156,12 @@ fn checks(claimed: Features) -> Vec<Check> {
         add(Features::MIN_MAX, format, &[Min, Max]);
         if format == Format::F32 {
             add(Features::FMA32, format, &[Fma]);
+            add(Features::FROM_INT64, format, &[FromInt { signed: true }, FromInt { signed: false }]);
             add(Features::EXACT_DIVIDE32, format, &[Div, Sqrt]);
             add(Features::ACCURATE_ROOTS, format, &[Div, Sqrt, InverseSqrt]);
             add(Features::ACCURATE_EXP_LOG, format, &[Exp2, Log2]);
             add(Features::ACCURATE_SIN_COS, format, &[Sin, Cos]);
-            add(Features::APPROXIMATIONS_FLUSH, format, &[Sqrt, InverseSqrt, Exp2, Log2]);
+            add(Features::APPROXIMATIONS_FLUSH, format, &[Div, Sqrt, InverseSqrt, Exp2, Log2]);
         } else {
             add(if format == Format::F16 { Features::FMA16 } else { present }, format, &[Fma]);
             add(present, format, &[Convert { from: Format::F32 }]);
@@ -213,10 +217,9 @@ impl Check {
     /// The operation of PTX whose error bound applies, where the result need not be exact.
     fn approximation(self) -> Option<Arithmetic> {
         Some(match self.op {
-            NativeFloat::Div if self.feature == Features::ACCURATE_ROOTS => Arithmetic::RcpApprox,
-            NativeFloat::Sqrt if !(Features::EXACT_DIVIDE32 | Features::EXACT_DIVIDE64).contains(self.feature) => {
-                Arithmetic::SqrtApprox
-            }
+            _ if (Features::EXACT_DIVIDE32 | Features::EXACT_DIVIDE64).intersects(self.feature) => return None,
+            NativeFloat::Div => Arithmetic::RcpApprox,
+            NativeFloat::Sqrt => Arithmetic::SqrtApprox,
             NativeFloat::InverseSqrt => Arithmetic::RsqrtApprox,
             NativeFloat::Exp2 => Arithmetic::Exp2Approx,
             NativeFloat::Log2 => Arithmetic::Log2Approx,
@@ -249,7 +252,7 @@ impl Check {
     }
 
     fn operand_type(self) -> Type {
-        self.source().ty()
+        if self.feature == Features::FROM_INT64 { Type::B64 } else { self.source().ty() }
     }
 
     fn result_type(self) -> Type {
@@ -280,7 +283,8 @@ impl Check {
         let right = if let Some(op) = self.approximation() {
             denormal |= (f64::MIN_POSITIVE..f32::MIN_POSITIVE.into()).contains(&ideal(op, false, args).abs());
             if self.feature == Features::APPROXIMATIONS_FLUSH {
-                flush || !denormal || is_accurate(op, true, args, result as u32)
+                let excused = op == Arithmetic::RcpApprox && is_denormal(Format::F32, args[0]);
+                flush || !denormal || excused || is_accurate(op, true, args, result as u32)
             } else {
                 // Where denormals are kept, the lowering scales them out of an approximation's way.
                 (denormal && !flush) || is_accurate(op, flush, args, result as u32)

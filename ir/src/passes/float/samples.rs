@@ -73,6 +73,8 @@ pub fn integer(ty: Type, index: usize) -> u64 {
     let mut rng = Rng::with_seed(index as u64);
     let bits = match index {
         0..4 => [0, 1, ty.sign_bit(), ty.sign_bit() - 1][index],
+        // Beside a tie of f32, by less than an earlier rounding would keep.
+        4..32 => ((0x100_0001 + 2 * rng.u64(..2)) << rng.u32(8..39)).wrapping_add_signed(rng.i64(-1..2)),
         _ => (rng.u64(..) << rng.u32(..ty.bits()) & ty.mask()) >> rng.u32(..ty.bits() / 2) ^ rng.u64(..2),
     };
     (if index >= 4 && rng.bool() { bits.wrapping_neg() } else { bits }) & ty.mask()

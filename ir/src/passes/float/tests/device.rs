@@ -2,9 +2,9 @@
 
 use crate::eval::float::{Outcome, exact_form, outcome};
 use crate::passes::float::accuracy::ideal;
-use crate::passes::float::computes;
 use crate::passes::float::denormals::Denormals;
 use crate::passes::float::layout::Layout;
+use crate::passes::float::{computes, lower};
 use crate::{
     Arithmetic, Capabilities, Dialect, Entity, Features, Float, Format, Function, FunctionId, InstData, Interface,
     Kernel, NativeFloat, Op, Special, Type, Variant, eval,
@@ -29,7 +29,7 @@ impl Device {
     pub fn capabilities(self) -> Capabilities {
         Capabilities {
             features: self.features,
-            dialect: Dialect::empty(),
+            dialect: Dialect::CONTRACTED_FMA,
             subgroup_size: 32,
             max_shared_bytes: 0,
             max_private_bytes: 0,
@@ -56,7 +56,7 @@ impl Device {
     }
 
     pub fn lower(self, body: Function) -> Program {
-        let program = self.load(self.transform(body, |kernel| crate::passes::float::lower(kernel).unwrap()));
+        let program = self.load(self.transform(body, |kernel| lower(kernel).unwrap()));
         for &(op, format) in &program.natives {
             let from = if let NativeFloat::Convert { from } = op { from } else { format };
             assert!(self.has_format(format) && self.has_format(from), "{op:?} of {format:?} on {self:?}");
@@ -131,9 +131,14 @@ impl Device {
                 return if wild && !saturates { rng.u64(..) } else { bits };
             }
             Fma if !self.fuses(format) => exact(Add, &[exact(Mul, &args[..2]), args[2]]),
+            FromInt { .. } if types == [Type::B64, Type::B32] && lacks(Features::FROM_INT64) => {
+                let double =
+                    eval::fold(Op::Float(Float::Native(op, Format::F64)), &args, Type::B64, Type::B64).unwrap();
+                (f64::from_bits(double) as f32).to_bits().into()
+            }
             Min | Max if lacks(Features::MIN_MAX) => args[0],
             Min | Max if self.flush => return exact(op, &args),
-            Exp2 if always_flushes => flushed(layout, self.approximation(op, &args, rng)),
+            Exp2 | Div if always_flushes => flushed(layout, self.approximation(op, &args, rng)),
             Div | Sqrt if !lacks(exact_division) => exact(op, &args),
             Div | Sqrt if format == Format::F64 => disturbed(layout, exact(op, &args), 3, rng),
             _ if op.is_approximate() => self.approximation(op, &args, rng),

@@ -28,7 +28,7 @@ fn arity(op: Arithmetic) -> usize {
 fn check(op: Float, params: &[Type], result: Type, operands: impl Fn(usize) -> [u64; 3]) {
     for (salt, (device, program)) in programs(op, params, result).into_iter().enumerate() {
         // With one operand, the edge cases soon repeat.
-        for index in sample_indices(salt).filter(|index| params.len() > 1 || !(13..169).contains(index)) {
+        for index in sample_indices(salt).filter(|index| params.len() > 1 || !(32..169).contains(index)) {
             let args = &operands(index)[..params.len()];
             let (got, wanted) = (program.run(args)[0], outcome(op, args, params[0], result).unwrap());
             let format = op.result_format().unwrap_or(F32);

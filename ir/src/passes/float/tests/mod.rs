@@ -23,7 +23,8 @@ const NVIDIA: Features = Features::FP16
     .union(Features::ACCURATE_ROOTS)
     .union(Features::ACCURATE_EXP_LOG)
     .union(Features::ACCURATE_SIN_COS)
-    .union(Features::APPROXIMATIONS_FLUSH);
+    .union(Features::APPROXIMATIONS_FLUSH)
+    .union(Features::FROM_INT64);
 
 fn devices() -> Vec<Device> {
     use Features as F;

@@ -1,0 +1,189 @@
+//! Hides values from a driver whose optimiser would change a result.
+//!
+//! A hidden value has a zero xor-ed into it that the driver cannot know to be zero.
+
+use crate::analysis::{Cfg, Dominators, Loops, block_order, defining_blocks};
+use crate::passes::optimise::{number_values, remove_dead_code};
+use crate::{
+    Axis, Builder, Def, Dialect, Effect, Features, Float, Format, Function, Inst, InstData, Kernel, NativeFloat, Op,
+    Space, Special, Table, Value,
+};
+use rustc_hash::FxHashSet;
+
+bitflags::bitflags! {
+    /// What a driver might find a value to be, once it has unrolled loops, split branches and forwarded stores.
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    struct Origins: u8 {
+        const CONSTANT = 1 << 0;
+        /// It holds an f16 that was converted from f32.
+        const NARROWED = 1 << 1;
+        const LOADED_GLOBAL = 1 << 2;
+        const LOADED_SHARED = 1 << 3;
+        const LOADED_LOCAL = 1 << 4;
+        /// It is the result of a multiply-add with a constant addend.
+        const OFFSET = 1 << 5;
+    }
+}
+
+const FMA: Op = Op::Float(Float::Native(NativeFloat::Fma, Format::F32));
+const MUL: Op = Op::Float(Float::Native(NativeFloat::Mul, Format::F32));
+const NEG: Op = Op::Float(Float::Native(NativeFloat::Neg, Format::F32));
+const WIDEN: Op = Op::Float(Float::Native(NativeFloat::Convert { from: Format::F16 }, Format::F32));
+const NARROW: Op = Op::Float(Float::Native(NativeFloat::Convert { from: Format::F32 }, Format::F16));
+
+pub fn shield(kernel: &mut Kernel) {
+    let function = &mut kernel.body;
+    if !function.live_insts().any(|inst| matches!(inst.op, Op::Float(_))) {
+        return;
+    }
+    let contracts = kernel.capabilities.dialect.contains(Dialect::CONTRACTED_FMA) && !kernel.flush_denormals32;
+    let shared = if contracts { shared_products(function) } else { FxHashSet::default() };
+    let origins = origins(function);
+    let drops_round_trips = !kernel.capabilities.has(Features::ROUND_TRIP16);
+    let widened = function.live_insts().filter(|inst| inst.op == WIDEN).map(|inst| origins[inst.args[0]]).collect();
+    let mut zero = None;
+    for block in block_order(function) {
+        let insts = std::mem::take(&mut function.blocks[block].insts);
+        let b = Builder::at(function, block);
+        // The first block is the entry, so this dominates every use.
+        let zero = *zero.get_or_insert_with(|| unknown_zero(&b));
+        for inst in insts {
+            let data = b.function().insts[inst].clone();
+            let folded = folded_operand(&b, &data, &origins)
+                .or_else(|| distributed_factor(&data, &origins).filter(|_| contracts));
+            for (position, &arg) in data.args.iter().enumerate() {
+                let narrowed = drops_round_trips && origins[arg].contains(Origins::NARROWED);
+                if folded == Some(position) || (narrowed && leads_to_widening(data.op, position, widened)) {
+                    let hidden = b.xor(arg, b.resize_u(zero, b.ty(arg)));
+                    b.function_mut().insts[inst].args[position] = hidden;
+                }
+            }
+            if shared.contains(&inst) {
+                // Tied to its addend, the product is like no other, and varies as often as the sum does.
+                let hidden = b.xor(data.args[0], b.and(zero, data.args[2]));
+                b.function_mut().insts[inst].args[0] = hidden;
+            }
+            b.keep(inst);
+        }
+    }
+}
+
+/// A grid is less than 2^16 deep. No bit of this follows from a driver's ranges, since the subtraction could wrap.
+fn unknown_zero(b: &Builder) -> Value {
+    let last = b.sub(b.special(Special::WorkgroupCount(Axis::Z)), 1);
+    b.mul_high_u(last, last)
+}
+
+/// The operand to hide where a driver's folder and its hardware may disagree. Otherwise, specialising a kernel would
+/// change its results.
+fn folded_operand(b: &Builder, inst: &InstData, origins: &Table<Value, Origins>) -> Option<usize> {
+    let Op::Float(Float::Native(op, _)) = inst.op else { return None };
+    let may_fold = |args: &[Value]| args.iter().all(|&arg| origins[arg].contains(Origins::CONSTANT));
+    let is_literal = |arg: &Value| b.as_const(*arg).is_some();
+    let last = inst.args.len() - 1;
+    match op {
+        // lavapipe rounds a constant product before it adds.
+        NativeFloat::Fma => may_fold(&inst.args[..2]).then(|| usize::from(is_literal(&inst.args[1]))),
+        _ if op.is_approximate() => may_fold(&inst.args[last..]).then_some(last),
+        // What our own folder left involves NaN or denormals.
+        _ => inst.args.iter().all(is_literal).then_some(last),
+    }
+}
+
+/// A driver that contracts also multiplies out `(x * y + constant) * constant`.
+fn distributed_factor(inst: &InstData, origins: &Table<Value, Origins>) -> Option<usize> {
+    let is = |position: usize, origin| origins[inst.args[position]].contains(origin);
+    (0..2).find(|&factor| inst.op == FMA && is(factor, Origins::CONSTANT) && is(1 - factor, Origins::OFFSET))
+}
+
+/// The multiply-adds whose product a driver could compute elsewhere, and then not contract: the kernel has the same
+/// product in another place, or it does not change in the loop around it.
+fn shared_products(function: &mut Function) -> FxHashSet<Inst> {
+    number_values(function);
+    remove_dead_code(function);
+    let function = &*function;
+    let cfg = Cfg::new(function);
+    let (loops, homes) = (Loops::new(&cfg, &Dominators::new(&cfg)), defining_blocks(function, &cfg));
+    let factors = |inst: &InstData| {
+        let [x, y] = [inst.args[0], inst.args[1]].map(|mut factor| {
+            while let Some([negated]) = function.operands_of(factor, NEG) {
+                factor = negated;
+            }
+            function.as_const(factor).map(|bits| bits << 33).ok_or(factor)
+        });
+        (x.min(y), x.max(y))
+    };
+    let mut products: FxHashSet<_> = function.live_insts().filter(|inst| inst.op == MUL).map(factors).collect();
+    let mut shared = FxHashSet::default();
+    for &block in &cfg.order {
+        for &inst in function.blocks[block].insts.iter().filter(|&&inst| function.insts[inst].op == FMA) {
+            let (x, y) = factors(&function.insts[inst]);
+            let varies_in = |this| {
+                [x, y].iter().any(|factor| {
+                    factor.is_err_and(|value| homes[value].is_some_and(|home| loops.contains(this, home)))
+                })
+            };
+            if !products.insert((x, y)) || loops.innermost[block].is_some_and(|this| !varies_in(this)) {
+                shared.insert(inst);
+            }
+        }
+    }
+    shared
+}
+
+/// `widened` has the origins of all that the kernel converts from f16.
+fn leads_to_widening(op: Op, position: usize, widened: Origins) -> bool {
+    match op {
+        Op::Store(access) => position > 0 && widened.intersects(loaded_from(access.space)),
+        _ => op == WIDEN,
+    }
+}
+
+fn loaded_from(space: Space) -> Origins {
+    match space {
+        Space::Shared => Origins::LOADED_SHARED,
+        Space::Local => Origins::LOADED_LOCAL,
+        _ => Origins::LOADED_GLOBAL,
+    }
+}
+
+fn origins(function: &Function) -> Table<Value, Origins> {
+    let fixed = |def| if matches!(def, Def::Const(_) | Def::Undefined) { Origins::CONSTANT } else { Origins::empty() };
+    let mut origins: Table<Value, Origins> = function.values.values().map(|value| fixed(value.def)).collect();
+    let (order, mut seen) = (block_order(function), function.blocks.side(false));
+    let mut again = true;
+    while std::mem::take(&mut again) {
+        for &block in &order {
+            seen[block] = true;
+            for inst in function.insts_of(block) {
+                let found = result_origins(inst, &origins);
+                inst.results.iter().for_each(|result| origins[result] = found);
+            }
+            for edge in function.blocks[block].terminator.edges() {
+                for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+                    let merged = origins[param] | origins[arg];
+                    again |= std::mem::replace(&mut origins[param], merged) != merged && seen[edge.target];
+                }
+            }
+        }
+    }
+    origins
+}
+
+fn result_origins(inst: &InstData, origins: &Table<Value, Origins>) -> Origins {
+    let any = |args: &[Value]| args.iter().map(|&arg| origins[arg]).collect::<Origins>();
+    let constant = inst.args.iter().fold(Origins::CONSTANT, |all, &arg| all & origins[arg]);
+    let bits = any(&inst.args) - Origins::CONSTANT - Origins::OFFSET;
+    match inst.op {
+        Op::Load(access) if access.space == Space::Local => Origins::LOADED_LOCAL | Origins::CONSTANT,
+        Op::Load(access) if inst.op.effect() == Effect::Reads => loaded_from(access.space),
+        op if inst.args.is_empty() || op.effect() != Effect::Pure => Origins::empty(),
+        Op::Select => any(&inst.args[1..]),
+        NARROW => Origins::NARROWED | constant,
+        Op::Float(Float::Native(NativeFloat::Abs | NativeFloat::Min | NativeFloat::Max, _)) => bits | constant,
+        FMA if origins[inst.args[2]].contains(Origins::CONSTANT) => Origins::OFFSET | constant,
+        Op::Float(Float::Native(NativeFloat::Neg, _)) => any(&inst.args),
+        Op::Float(_) => constant,
+        _ => bits | constant,
+    }
+}
