@@ -52,11 +52,12 @@ impl Program {
     fn parse(&self, function: u32) -> Result<Reached<'_>> {
         let location = self.index.functions[function as usize].location;
         let body = Body::parse(self.lexer(location))?;
-        let symbols = (body.globals.iter())
-            .map(|global| {
-                self.index.resolve(location.unit, global.name).ok_or_else(|| undefined(global.name).at(global.line))
-            })
-            .collect::<Result<_>>()?;
+        let resolve = |name: &str| match name.parse() {
+            Ok(builtin) if Builtin::overrides_definition(builtin) => Ok(Symbol::Undefined),
+            _ => self.index.resolve(location.unit, name).ok_or_else(|| undefined(name)),
+        };
+        let symbols = body.globals.iter().map(|global| resolve(global.name).map_err(|error| error.at(global.line)));
+        let symbols = symbols.collect::<Result<_>>()?;
         Ok(Reached { function, body, symbols })
     }
 
@@ -132,10 +133,12 @@ impl Program {
     pub fn usage(&self, kernel: usize) -> Result<Usage> {
         let reach = self.reach(kernel)?;
         let mut locals = reach.functions.iter().map(Reached::local_bytes);
+        let mut globals = reach.functions.iter().flat_map(|reached| &reached.body.globals);
         Ok(Usage {
             shared_bytes: SharedLayout::new(self, &reach)?.declared_bytes,
             local_bytes: locals.try_fold(0u32, |sum, bytes| bytes.map(|bytes| sum.saturating_add(bytes)))?,
-            synchronizes_grid: reach.reads_special(|name| matches!(name, "%envreg1" | "%envreg2")),
+            synchronizes_grid: reach.reads_special(|name| matches!(name, "%envreg1" | "%envreg2"))
+                || globals.any(|global| global.name.parse() == Ok(Builtin::SynchronizeGrid)),
         })
     }
 

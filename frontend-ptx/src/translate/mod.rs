@@ -9,11 +9,14 @@ mod registers;
 mod site;
 mod table;
 
+use std::cell::OnceCell;
+
 use cuvee_ir::{Error, Module, Result};
 
 use crate::program::{Kernel, Program, Reach, SharedLayout};
 
-pub(crate) use instructions::call::{Builtin, Call};
+pub(crate) use instructions::builtin::Builtin;
+pub(crate) use instructions::call::Call;
 pub(crate) use parcel::Signature;
 pub use table::instruction_table;
 
@@ -23,6 +26,8 @@ struct Context<'a> {
     kernel: &'a Kernel,
     reach: Reach<'a>,
     shared: SharedLayout,
+    /// Whether barriers in shared memory count bytes as well as arrivals.
+    has_transactions: OnceCell<bool>,
 }
 
 impl Program {
@@ -32,9 +37,15 @@ impl Program {
         let kernel = &self.kernels()[kernel];
         if reach.functions[0].body.header.needs_cluster {
             let line = self.index.functions[kernel.function as usize].location.position.line;
-            return Err(Error::unsupported("thread block clusters are not supported").at(line));
+            return Err(Error::unsupported("clusters of more than one block are not supported").at(line));
         }
-        let context = Context { program: self, kernel, shared: SharedLayout::new(self, &reach)?, reach };
+        let context = Context {
+            program: self,
+            kernel,
+            shared: SharedLayout::new(self, &reach)?,
+            reach,
+            has_transactions: OnceCell::new(),
+        };
         let functions = context.reach.functions.iter().map(|reached| function::translate(&context, reached));
         Ok(Module {
             functions: functions.collect::<Result<_>>()?,

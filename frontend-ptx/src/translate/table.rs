@@ -7,7 +7,8 @@ use cuvee_ir::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::instructions::{
-    atomic, bits, call, compare, control, convert, float, integer, matrix, mbarrier, memory, sync, texture, video,
+    atomic, bits, call, cluster, compare, control, convert, float, integer, matrix, mbarrier, memory, sync, texture,
+    video,
 };
 use super::site::Site;
 
@@ -104,17 +105,17 @@ static TABLE: &[Entry] = &[
     pure("isspacep", Native(memory::is_in_space), ""),
     acting("ld ldu", Native(memory::load), "`.cg` and `.cv` are relaxed loads; other cache hints are dropped"),
     acting("st", Native(memory::store), "`.async` and `.bulk` are refused"),
-    acting("cp", Emulated(memory::copy_async), "`cp.async` copies at once; `.bulk` and `.reduce` (TMA) are refused"),
+    acting("cp", Emulated(memory::copy_async), "copies at once; `.tensor`, `.multicast` and `.reduce` are refused"),
     acting("atom red", Native(atomic::update), "`.b128` and `.async` are refused"),
     acting("membar fence", Native(atomic::fence), ""),
-    acting("bar barrier", Native(sync::barrier), "`.cluster` is refused"),
+    acting("bar barrier", Native(sync::barrier), ""),
     acting("shfl", Native(sync::shuffle), ""),
     acting("vote", Native(sync::vote), ""),
     acting("activemask", Native(sync::active_mask), ""),
     acting("redux", Native(sync::reduce), "`.f32` is refused"),
     acting("match", Emulated(sync::matching), ""),
     acting("elect", Emulated(sync::elect), "the lowest lane is elected"),
-    acting("nanosleep", Emulated(sync::sleep), "yields, without a delay"),
+    acting("nanosleep", Emulated(sync::sleep), ""),
     acting(
         "tex tld4",
         Emulated(texture::sample),
@@ -131,13 +132,14 @@ static TABLE: &[Entry] = &[
     pure("createpolicy", Emulated(control::create_policy), "a hint, which is dropped"),
     pure("pmevent setmaxnreg griddepcontrol", Emulated(control::scheduling_hint), "a hint, which is dropped"),
     acting("alloca stacksave stackrestore", Emulated(control::stack), ""),
-    acting("mbarrier", Emulated(mbarrier::operate), "transaction counts (TMA) are refused"),
+    acting("mbarrier", Emulated(mbarrier::operate), "up to 2,046 arrivals in a kernel that counts transactions"),
     acting("mma", Native(matrix::multiply), "sparse and block-scaled forms and `.f16` `m8n8k4` are refused"),
     acting("wmma", Native(matrix::wmma), ""),
     acting("ldmatrix stmatrix", Emulated(matrix::load_or_store), "`m8n8` only"),
     acting("movmatrix", Emulated(matrix::transpose), ""),
     refused("sured istypep", "surface reductions and opaque types are not supported"),
-    refused("mapa getctarank clusterlaunchcontrol", "thread block clusters are not supported"),
+    pure("mapa getctarank", Emulated(cluster::map_address), "a cluster is one block"),
+    acting("clusterlaunchcontrol", Emulated(cluster::launch_control), "no block is ever cancelled"),
     refused("tensormap", "the tensor memory accelerator is not supported"),
     refused("wgmma tcgen05", "the matrix instructions of Hopper and Blackwell are not supported"),
     refused("multimem", "memory that spans several GPUs is not supported"),

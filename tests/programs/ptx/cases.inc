@@ -121,3 +121,9 @@
 {"mbarrier", 0xa1eba5fb, ONCE, "mbarrier.init.shared.b64 [near], 3; mbarrier.arrive.noComplete.shared.b64 t64, [near], 2; mbarrier.pending_count.b64 r32, t64;"
  "@p mbarrier.arrive_drop.shared.b64 _, [near]; @!p cp.async.mbarrier.arrive.noinc.shared.b64 [near]; wait: mbarrier.test_wait.shared.b64 rq, [near], t64; @!rq bra wait;"
  "mbarrier.arrive.shared.b64 _, [near]; mbarrier.arrive.shared.b64 _, [near]; mbarrier.test_wait.parity.shared.b64 rq, [near], 1; mbarrier.inval.shared.b64 [near];"},
+
+// Bulk copies, in a cluster of one block
+{"bulk", 0xffb6e279, ONCE, "st.v2.u64 [mine], {a64, b64}; fence.proxy.async; mbarrier.init.shared.b64 [near+16], 1; fence.mbarrier_init.release.cluster; barrier.cluster.arrive; barrier.cluster.wait;"
+ "mapa.shared::cluster.u32 t32, near, 0; mbarrier.arrive.expect_tx.shared.b64 _, [near+16], 16; cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [t32], [mine], 16, [t32+16];"
+ "wait: mbarrier.try_wait.parity.shared.b64 rp, [near+16], 0; @!rp bra wait; cp.async.bulk.global.shared::cta.bulk_group [mine+16], [near], 16; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"
+ "ld.volatile.u64 r64, [mine+16]; ld.volatile.u32 r32, [mine+24];", "", 90},

@@ -185,10 +185,13 @@ pub fn is_in_space(s: &Site) -> Result<()> {
 
 /// Copies are done at once, so there is never one to wait for.
 pub fn copy_async(s: &Site) -> Result<()> {
-    if s.one_of(&["bulk", "reduce"]).is_some() {
-        return Err(Error::unsupported("the tensor memory accelerator is not supported"));
+    if s.flag("reduce") {
+        return Err(Error::unsupported("reducing copies (TMA) are not supported"));
     }
     s.required_name(&["async"])?;
+    if s.flag("bulk") {
+        return super::cluster::bulk_copy(s);
+    }
     match s.required_name(&["ca", "cg", "commit_group", "wait_all", "wait_group", "mbarrier"])? {
         "mbarrier" => super::mbarrier::arrive_after_copies(s),
         "ca" | "cg" => copy_to_shared(s),

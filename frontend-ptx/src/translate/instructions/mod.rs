@@ -2,7 +2,9 @@
 
 pub(super) mod atomic;
 pub(super) mod bits;
+pub(super) mod builtin;
 pub(super) mod call;
+pub(super) mod cluster;
 pub(super) mod compare;
 pub(super) mod control;
 pub(super) mod convert;

@@ -34,7 +34,7 @@ fn masked_sources<const N: usize>(s: &Site, types: [Scalar; N]) -> Result<(Value
 pub fn barrier(s: &Site) -> Result<()> {
     let (b, t) = (s.b, s.t);
     if s.flag("cluster") {
-        return Err(Error::unsupported("thread block clusters are not supported"));
+        return super::cluster::barrier(s);
     }
     if s.flag("warp") {
         s.required_name(&["sync"])?;
@@ -143,7 +143,6 @@ pub fn elect(s: &Site) -> Result<()> {
 }
 
 pub fn sleep(s: &Site) -> Result<()> {
-    s.t.read_all(s.operands::<1>()?, s.ty(&[U32])?)?;
-    s.b.emit(Op::Sync(Synchronize::Sleep), &[], &[]);
+    s.b.emit(Op::Sync(Synchronize::Sleep), &s.t.read_all(s.operands::<1>()?, s.ty(&[U32])?)?, &[]);
     Ok(())
 }
