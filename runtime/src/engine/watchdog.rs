@@ -74,7 +74,8 @@ pub fn dispatch_safely(cursor: &mut Cursor, launch: &Launch) -> Result<()> {
 #[derive(Default)]
 pub struct Load {
     estimate: Duration,
-    pipelines: Vec<Pipeline>,
+    /// With the blocks of each.
+    pipelines: Vec<(Pipeline, u64)>,
     timer: Option<(&'static Device, [Slot; 2])>,
 }
 
@@ -90,7 +91,10 @@ impl Load {
             (device, slots)
         });
         self.estimate += pipeline.pace().estimate(blocks).unwrap_or_default();
-        self.pipelines.push(pipeline.clone());
+        match self.pipelines.iter_mut().find(|(other, _)| std::ptr::eq(other.pace(), pipeline.pace())) {
+            Some((_, total)) => *total += blocks,
+            None => self.pipelines.push((pipeline.clone(), blocks)),
+        }
     }
 
     pub fn add_time(&mut self, time: Duration) {
@@ -106,9 +110,16 @@ impl Load {
     pub fn review(&mut self) {
         if let Some((device, [start, end])) = self.timer.take()
             && let (Some(budget), Ok(time)) = (device.watchdog, start.nanoseconds_until(&end))
-            && time > (3 * budget).as_nanos() as f64
         {
-            self.pipelines.iter().for_each(|pipeline| pipeline.pace().0.store(0, Ordering::Relaxed));
+            let time = Duration::from_nanos(time as u64);
+            for (pipeline, blocks) in &self.pipelines {
+                if time > 3 * budget {
+                    pipeline.pace().0.store(0, Ordering::Relaxed);
+                } else if self.estimate >= budget && pipeline.pace().estimate(*blocks) > Some(2 * time) {
+                    // An estimate from a small grid is mostly latency, and has cut this batch short.
+                    pipeline.pace().learn(*blocks, time);
+                }
+            }
         }
         self.pipelines.clear();
         self.estimate = Duration::ZERO;

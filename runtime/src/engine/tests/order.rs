@@ -11,8 +11,10 @@ use super::mock::{self, MAX_GROUPS, Mock};
 use super::{allocate, eventually, launch};
 use crate::Code;
 use crate::engine::adapter::choose;
+use crate::engine::cursor::Cursor;
+use crate::engine::launch::dispatch;
 use crate::engine::{
-    Access, DeviceKind, Event, Launch, MemoryKind, Pipeline, Recorder, Stream, StreamGroup, Transfer, Wait,
+    Access, DeviceKind, Event, Launch, MemoryKind, Pipeline, Recorder, Stream, StreamGroup, Transfer, Wait, watchdog,
 };
 
 struct Rig {
@@ -253,6 +255,23 @@ fn under_a_watchdog_no_batch_exceeds_the_budget() {
     // One batch shows that the kernel has become slower, and the next launch is measured again.
     run(1, 20, 2000);
     assert!(run(1, 300, 25)[0] <= 256);
+}
+
+#[test]
+fn a_batch_that_is_cut_short_for_nothing_lowers_the_estimate() {
+    let (mock, device) = mock::open(Some(Duration::from_secs(1)));
+    let (group, pipeline) = (StreamGroup::new(device), mock::pipeline(device, &[], 0));
+    let is_sliced = |blocks| watchdog::must_slice(device, &launch(&pipeline, [blocks, 1, 1], &[], &Access::none()));
+    mock.0.lock().time_per_block = Duration::from_millis(20);
+    start(group.legacy(), &launch(&pipeline, [1; 3], &[], &Access::none()));
+    group.synchronize().unwrap();
+    assert!(is_sliced(100));
+
+    mock.0.lock().time_per_block = Duration::from_micros(1);
+    let mut cursor = Cursor::new(device, &device.lanes[0]);
+    dispatch(&mut cursor, &launch(&pipeline, [100, 1, 1], &[], &Access::none())).unwrap();
+    device.lanes[0].settle().unwrap();
+    assert!(!is_sliced(1000));
 }
 
 #[test]
