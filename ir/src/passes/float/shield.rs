@@ -22,10 +22,13 @@ bitflags::bitflags! {
         const LOADED_LOCAL = 1 << 4;
         /// It is the result of a multiply-add with a constant addend.
         const OFFSET = 1 << 5;
+        /// A constant other than zero, with which products may be inexact. Most loops start their sums at zero.
+        const NUMBER = Self::CONSTANT.bits() | 1 << 6;
     }
 }
 
 const FMA: Op = Op::Float(Float::Native(NativeFloat::Fma, Format::F32));
+const ADD: Op = Op::Float(Float::Native(NativeFloat::Add, Format::F32));
 const MUL: Op = Op::Float(Float::Native(NativeFloat::Mul, Format::F32));
 const NEG: Op = Op::Float(Float::Native(NativeFloat::Neg, Format::F32));
 const WIDEN: Op = Op::Float(Float::Native(NativeFloat::Convert { from: Format::F16 }, Format::F32));
@@ -78,7 +81,7 @@ fn unknown_zero(b: &Builder) -> Value {
 /// change its results.
 fn folded_operand(b: &Builder, inst: &InstData, origins: &Table<Value, Origins>) -> Option<usize> {
     let Op::Float(Float::Native(op, _)) = inst.op else { return None };
-    let may_fold = |args: &[Value]| args.iter().all(|&arg| origins[arg].contains(Origins::CONSTANT));
+    let may_fold = |args: &[Value]| args.iter().all(|&arg| origins[arg].contains(Origins::NUMBER));
     let is_literal = |arg: &Value| b.as_const(*arg).is_some();
     let last = inst.args.len() - 1;
     match op {
@@ -93,7 +96,7 @@ fn folded_operand(b: &Builder, inst: &InstData, origins: &Table<Value, Origins>)
 /// A driver that contracts also multiplies out `(x * y + constant) * constant`.
 fn distributed_factor(inst: &InstData, origins: &Table<Value, Origins>) -> Option<usize> {
     let is = |position: usize, origin| origins[inst.args[position]].contains(origin);
-    (0..2).find(|&factor| inst.op == FMA && is(factor, Origins::CONSTANT) && is(1 - factor, Origins::OFFSET))
+    (0..2).find(|&factor| inst.op == FMA && is(factor, Origins::NUMBER) && is(1 - factor, Origins::OFFSET))
 }
 
 /// The multiply-adds whose product a driver could compute elsewhere, and then not contract: the kernel has the same
@@ -148,7 +151,11 @@ fn loaded_from(space: Space) -> Origins {
 }
 
 fn origins(function: &Function) -> Table<Value, Origins> {
-    let fixed = |def| if matches!(def, Def::Const(_) | Def::Undefined) { Origins::CONSTANT } else { Origins::empty() };
+    let fixed = |def| match def {
+        Def::Const(0) | Def::Undefined => Origins::CONSTANT,
+        Def::Const(_) => Origins::NUMBER,
+        _ => Origins::empty(),
+    };
     let mut origins: Table<Value, Origins> = function.values.values().map(|value| fixed(value.def)).collect();
     let (order, mut seen) = (block_order(function), function.blocks.side(false));
     let mut again = true;
@@ -172,17 +179,22 @@ fn origins(function: &Function) -> Table<Value, Origins> {
 
 fn result_origins(inst: &InstData, origins: &Table<Value, Origins>) -> Origins {
     let any = |args: &[Value]| args.iter().map(|&arg| origins[arg]).collect::<Origins>();
-    let constant = inst.args.iter().fold(Origins::CONSTANT, |all, &arg| all & origins[arg]);
-    let bits = any(&inst.args) - Origins::CONSTANT - Origins::OFFSET;
+    let keeps_zero = matches!(inst.op, ADD | MUL | FMA);
+    let constant = match inst.args.iter().all(|&arg| origins[arg].contains(Origins::CONSTANT)) {
+        true if keeps_zero => any(&inst.args) & Origins::NUMBER,
+        true => Origins::NUMBER,
+        false => Origins::empty(),
+    };
+    let bits = any(&inst.args) - Origins::NUMBER - Origins::OFFSET;
     match inst.op {
-        Op::Load(access) if access.space == Space::Local => Origins::LOADED_LOCAL | Origins::CONSTANT,
+        Op::Load(access) if access.space == Space::Local => Origins::LOADED_LOCAL | Origins::NUMBER,
         Op::Load(access) if inst.op.effect() == Effect::Reads => loaded_from(access.space),
         op if inst.args.is_empty() || op.effect() != Effect::Pure => Origins::empty(),
         Op::Select => any(&inst.args[1..]),
         NARROW => Origins::NARROWED | constant,
         Op::Float(Float::Native(NativeFloat::Abs | NativeFloat::Min | NativeFloat::Max, _)) => bits | constant,
-        FMA if origins[inst.args[2]].contains(Origins::CONSTANT) => Origins::OFFSET | constant,
-        Op::Float(Float::Native(NativeFloat::Neg, _)) => any(&inst.args),
+        FMA if origins[inst.args[2]].contains(Origins::NUMBER) => Origins::OFFSET | constant,
+        NEG => any(&inst.args),
         Op::Float(_) => constant,
         _ => bits | constant,
     }

@@ -6,7 +6,7 @@ use crate::passes::float::{contract, probe};
 use crate::{
     Arithmetic, Arithmetic::*, Builder, Capabilities, Features, Float, FloatMode, Format, Module, Op, Space, Special,
 };
-use crate::{Type, Value};
+use crate::{Binary, Type, Value};
 
 const KEEPING: Device = Device { features: NVIDIA, flush: false };
 const LOOSE: FloatMode = FloatMode { contract: true, ..FloatMode::nearest(Format::F32) };
@@ -108,4 +108,43 @@ fn the_probe_finds_exactly_what_a_device_has() {
             || !device.features.contains(Features::DENORMALS32);
         assert_eq!(probed(device), device.features | if flushes { vacuous } else { Features::ROUND_TRIP16 });
     }
+}
+
+/// How many operands are hidden from a driver that contracts, in a function of three.
+fn hidden_operands(body: impl FnOnce(&Builder, &[Value]) -> Value) -> usize {
+    let program = KEEPING.lower(function(&[Type::B32; 3], Type::B32, body));
+    program.function.live_insts().filter(|inst| inst.op == Op::Binary(Binary::Xor)).count()
+}
+
+#[test]
+fn only_what_a_driver_would_spoil_is_hidden_from_it() {
+    let exact = |b: &Builder, op, args: &[Value]| build(b, op, FloatMode::nearest(Format::F32), args);
+    let number = |b: &Builder, number: f32| b.u32(number.to_bits());
+    let in_a_loop = |b: &Builder, initial, step: &dyn Fn(Value) -> Value| {
+        b.do_while([initial], |[x]| {
+            let next = step(x);
+            (b.ne(next, 0), [next])
+        })[0]
+    };
+    assert_eq!(hidden_operands(|b, x| exact(b, Fma, &[exact(b, Fma, x), x[0], number(b, 0.3)])), 0);
+    assert_eq!(hidden_operands(|b, x| in_a_loop(b, b.u32(0), &|y| exact(b, Fma, &[y, y, x[0]]))), 0);
+
+    let error_of_product =
+        |b: &Builder, x: &[Value]| exact(b, Fma, &[x[1], x[0], exact(b, Neg, &[exact(b, Mul, &x[..2])])]);
+    assert_eq!(hidden_operands(error_of_product), 1);
+    assert_eq!(hidden_operands(|b, x| in_a_loop(b, x[2], &|sum| exact(b, Fma, &[x[0], x[1], sum]))), 1);
+    assert_eq!(hidden_operands(|b, x| exact(b, Fma, &[number(b, 0.3), number(b, 0.7), x[0]])), 1);
+    assert_eq!(
+        hidden_operands(|b, x| exact(b, Fma, &[exact(b, Fma, &[x[0], x[1], number(b, 0.3)]), number(b, 0.7), x[2]])),
+        1
+    );
+    assert_eq!(hidden_operands(|b, _| exact(b, Exp2Approx, &[number(b, 0.3)])), 1);
+    let convert = |b: &Builder, from, to: Format, x| {
+        b.op(Op::Float(Float::Convert { from, to: FloatMode::nearest(to), finite: false }), &[x], to.ty())
+    };
+    assert_eq!(hidden_operands(|b, x| convert(b, Format::F16, Format::F32, b.low(x[0]))), 0);
+    assert_eq!(
+        hidden_operands(|b, x| convert(b, Format::F16, Format::F32, convert(b, Format::F32, Format::F16, x[0]))),
+        1
+    );
 }
