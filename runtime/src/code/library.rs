@@ -37,6 +37,7 @@ struct KernelState {
 pub(super) struct OnDevice {
     pub pipelines: Pipelines,
     pub preferences: Preferences,
+    pub blocks_wait: OnceLock<bool>,
 }
 
 impl Library {

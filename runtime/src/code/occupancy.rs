@@ -1,5 +1,8 @@
 //! How many blocks of a kernel a compute unit runs at once.
 
+use cuvee_ir::{Implicit, Variant};
+
+use crate::cache::Cache;
 use crate::device::limits;
 use crate::engine::DeviceKind;
 use crate::{Code, Function, FunctionAttribute, Result};
@@ -15,7 +18,7 @@ pub struct BlockAdvice {
 }
 
 impl Function {
-    /// 0 if such a block cannot be launched. For a kernel that synchronises its grid, this many are sure to be
+    /// 0 if such a block cannot be launched. For a kernel whose blocks wait for each other, this many are sure to be
     /// resident; for others it is an estimate, as drivers do not tell how many registers a kernel takes.
     pub fn blocks_per_unit(&self, block_threads: u32, dynamic_shared_bytes: u64) -> Result<u32> {
         Code::InvalidValue.unless(block_threads != 0)?;
@@ -24,17 +27,32 @@ impl Function {
             return Ok(0);
         }
         let (device, usage) = (self.context().device(), self.kernel().usage()?);
-        let (unit_threads, unit_shared_bytes) = match (device.description().kind, usage.synchronizes_grid) {
-            (DeviceKind::Software, _) => return Ok(1),
-            (_, true) => (
-                device.threads_per_unit() / WORST_REGISTER_PRESSURE,
-                self.context().opened().capabilities().max_shared_bytes,
-            ),
-            (_, false) => (device.threads_per_unit(), limits::UNIT_SHARED_BYTES),
+        let (unit_threads, unit_shared_bytes) = if device.description().kind == DeviceKind::Software {
+            return Ok(1);
+        } else if usage.synchronizes_grid || self.blocks_wait_for_each_other() {
+            let native_shared_bytes = self.context().opened().capabilities().max_shared_bytes;
+            (device.threads_per_unit() / WORST_REGISTER_PRESSURE, native_shared_bytes)
+        } else {
+            (device.threads_per_unit(), limits::UNIT_SHARED_BYTES)
         };
         let shared_bytes = usage.shared_bytes + dynamic_shared_bytes as u32 + limits::RESERVED_SHARED_BYTES;
         let by_threads = unit_threads / block_threads.next_multiple_of(limits::WARP);
         Ok(by_threads.min(unit_shared_bytes / shared_bytes).clamp(1, limits::BLOCKS_PER_UNIT))
+    }
+
+    /// Finds barriers that a program built itself. The compiler gives such kernels a counter to number their blocks.
+    fn blocks_wait_for_each_other(&self) -> bool {
+        let (kernel, capabilities) = (self.kernel(), self.context().opened().capabilities());
+        let analyse = || {
+            let block = kernel.declaration().required_block.unwrap_or([kernel.max_threads().min(128), 1, 1]);
+            let lowered =
+                cuvee_ir::lower(kernel.translate().map_err(drop)?, &Variant::new(block), capabilities).map_err(drop)?;
+            Ok::<_, ()>(lowered.interface.implicit.iter().any(|&(value, _)| value == Implicit::LaunchCounter))
+        };
+        // A kernel that is refused will say so when it is launched.
+        let cached =
+            || Cache::global().get_or_make(kernel.cache_key("blocks wait", capabilities), analyse).unwrap_or(false);
+        *kernel.on(self.context().device()).blocks_wait.get_or_init(cached)
     }
 
     /// The largest block, up to `most_threads`, that keeps the most threads resident.
