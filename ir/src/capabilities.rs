@@ -65,6 +65,8 @@ bitflags::bitflags! {
         const MASKED_LOADS = 1 << 27;
         /// Matrix products run on [`Capabilities::matrix_units`].
         const MATRICES = 1 << 28;
+        /// Workgroups start in the order of their ids.
+        const ORDERED_WORKGROUPS = 1 << 40;
     }
 }
 

@@ -150,6 +150,7 @@ fn features(support: &Support, kind: DeviceKind) -> Features {
         (Features::SUBGROUP32, vk::Bool32::from(runs_warps) & v13.compute_full_subgroups),
         (Features::SUBGROUP_PROGRESS, (kind != DeviceKind::Software).into()),
         (Features::MASKED_LOADS, (kind != DeviceKind::Software).into()),
+        (Features::ORDERED_WORKGROUPS, (support.driver() == vk::DriverId::NVIDIA_PROPRIETARY).into()),
         (Features::SHARED_VIEWS, views),
         (Features::SHARED_ATOMICS64, v12.shader_shared_int64_atomics),
         (Features::GLOBAL_ATOMIC_ADD_F32, atomic_float.shader_buffer_float32_atomic_add),

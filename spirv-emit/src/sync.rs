@@ -30,10 +30,12 @@ impl Emitter<'_> {
     fn subgroup(&mut self, op: Subgroup, inst: &InstData) -> Option<()> {
         let scope = self.scope(Scope::Subgroup);
         match op {
-            Subgroup::Shuffle => {
+            Subgroup::Shuffle | Subgroup::Butterfly => {
                 self.out.require(Capability::GroupNonUniformShuffle);
                 let operands = [scope, self.int(inst.args[0]), self.int(inst.args[1])];
-                self.compute(inst, Spv::GroupNonUniformShuffle, Shape::U32, &operands);
+                let shuffle =
+                    if op == Subgroup::Shuffle { Spv::GroupNonUniformShuffle } else { Spv::GroupNonUniformShuffleXor };
+                self.compute(inst, shuffle, Shape::U32, &operands);
             }
             Subgroup::Ballot => {
                 self.out.require(Capability::GroupNonUniformBallot);

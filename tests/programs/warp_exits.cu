@@ -51,6 +51,29 @@ __global__ void specialised(const u32* in, u32* out, int rounds) {
   }
 }
 
+// Leaves no shared memory for votes on a device that has this much.
+template <int KIB>
+__global__ void crowded(const u32* in, u32* out) {
+  constexpr int WORDS = KIB * 256;
+  __shared__ u32 words[WORDS];
+  for (int i = threadIdx.x; i < WORDS; i += 128) words[i] = in[i % 128] + i;
+  int odd = __syncthreads_count(in[threadIdx.x] >> blockIdx.x & 1);
+  out[global_id()] = __shfl_xor_sync(FULL, words[WORDS - 1 - threadIdx.x], 3) + odd;
+}
+
+template <int KIB>
+void check_crowded(const vector<u32>& in) {
+  Dev<u32> d_in(in), out(20 * 128);
+  crowded<KIB><<<20, 128>>>(d_in, out);
+  SYNC();
+  vector<u32> want;
+  for (int block = 0; block < 20; block++) {
+    int odd = std::count_if(in.begin(), in.begin() + 128, [&](u32 x) { return x >> block & 1; });
+    for (int t = 0; t < 128; t++) want.push_back(in[127 - (t ^ 3)] + KIB * 256 - 1 - (t ^ 3) + odd);
+  }
+  expect("crowded", out.host(), want);
+}
+
 void check_rotate(const vector<u32>& in) {
   constexpr int LIVE = 137, TRIPS = 5;
   Dev<u32> d_in(in), out(N);
@@ -97,5 +120,7 @@ int main() {
   check_rotate(in);
   check_tournament(in);
   check_specialised(in);
+  check_crowded<32>(in);
+  check_crowded<48>(in);
   return verdict();
 }

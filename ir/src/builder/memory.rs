@@ -6,7 +6,7 @@ use crate::{Access, Atomic, Implicit, Op, Order, Scope, SlotData, Space, Special
 impl Builder<'_> {
     pub fn special(&self, special: Special) -> Value {
         let ty = match special {
-            Special::ParamAddress => Type::B64,
+            Special::ParamAddress | Special::BlockScratch => Type::B64,
             Special::Implicit(implicit) if implicit.bytes() == 8 => Type::B64,
             _ => Type::B32,
         };

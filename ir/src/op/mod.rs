@@ -109,6 +109,8 @@ pub enum Special {
     DynamicSharedBase,
     /// The generic address of byte 0 of [`Space::Param`].
     ParamAddress,
+    /// The address of the block's [`crate::Interface::scratch_bytes_per_block`], as that stands before placement.
+    BlockScratch,
     /// The thread's index in its block, with x varying fastest. Its lane is the low five bits and its warp the rest.
     FlatThreadId,
     /// The block's position within one dispatch of a split grid.

@@ -38,6 +38,8 @@ pub enum Warp {
 pub enum Subgroup {
     /// `value, lane`.
     Shuffle,
+    /// `value, distance`: from the lane whose index is the exclusive or of this one's and a constant.
+    Butterfly,
     /// A predicate to a `b32` or `b64` mask.
     Ballot,
     /// A `b32` value to the result of one of the operations of [`Warp::Reduce`].
@@ -52,7 +54,7 @@ pub enum Synchronize {
     ActiveMask,
     /// Lanes that run in step stay in step here, and see each other's writes to shared memory.
     Lockstep,
-    /// A hint that the thread is waiting for another.
+    /// Waits for anything up to twice its operand, in nanoseconds.
     Sleep,
     /// Every invocation of the workgroup arrives together. It always orders shared memory.
     WorkgroupBarrier {

@@ -3,7 +3,8 @@
 use crate::kernels::{GLOBAL, Kernel, PLAIN, SHARED_BYTES, VOLATILE, kernel};
 use crate::{assert_gives, devices, lower, reference};
 use cuvee_ir::{
-    Access, Atomic, Axis, Barrier, Function, Implicit, Lowered, Op, Order, Special, Synchronize, Type, Value, Warp,
+    Access, Atomic, Axis, Barrier, Capabilities, Function, Implicit, Lowered, Op, Order, Special, Synchronize, Type,
+    Value, Warp,
 };
 
 const THREADS: u32 = 96;
@@ -241,4 +242,68 @@ fn only_blocks_that_wait_for_others_are_numbered_on_arrival() {
             || k.b.atomic(Atomic::Add, Access { order: Order::Relaxed, ..GLOBAL }, k.b.u64(1000), k.b.u32(1));
         k.spin_until(|| k.b.ge_u(next_task(), 1000));
     }));
+}
+
+#[test]
+fn barriers_in_different_arms_hand_over_global_memory() {
+    let function = kernel(|k| {
+        let (b, word) = (k.b, k.b.u64(1000));
+        let give = || {
+            b.store(GLOBAL, word, k.hash());
+            k.wait();
+            b.exit();
+        };
+        b.if_then(b.eq(k.thread, 0), give);
+        k.wait();
+        k.see(b.load(GLOBAL, Type::B32, word));
+    });
+    assert!(barriers(&native(&function)).contains(&true));
+}
+
+#[test]
+fn a_warp_barrier_sees_what_exiting_lanes_wrote() {
+    checked(|k| {
+        let (b, full) = (k.b, k.b.u32(u32::MAX));
+        k.repeat(b.u32(0), k.opaque(3), 1, || {
+            b.store(PLAIN, k.slot(k.thread), k.hash());
+            b.if_then(k.coin(), || {
+                b.store(PLAIN, k.slot(k.thread), b.u32(7));
+                k.finish();
+            });
+            k.warp(Warp::Sync, full);
+            k.see(b.load(PLAIN, Type::B32, k.slot(b.xor(k.thread, 1))));
+            k.warp(Warp::Sync, full);
+        });
+    });
+}
+
+#[test]
+fn independent_shuffles_of_emulated_warps_share_a_barrier() {
+    let function = kernel(|k| {
+        let (b, own) = (k.b, k.hash());
+        for distance in 1..4 {
+            let args = [b.u32(u32::MAX), b.add(own, distance), b.xor(b.lane(), distance)];
+            k.sync(Synchronize::Warp(Warp::Shuffle), &args, Some(Type::B32));
+        }
+    });
+    assert_gives(&function, THREADS, &reference::outcome(&function, THREADS, SHARED_BYTES).unwrap(), "the shuffles");
+    assert_eq!(barriers(&lower(&function, THREADS, &devices()[3])).len(), 1);
+}
+
+#[test]
+fn a_kernel_that_fills_shared_memory_keeps_it() {
+    let full = Capabilities { max_shared_bytes: SHARED_BYTES, ..devices()[0].clone() };
+    let lowered = lower(&kernel(|k| k.barrier(Barrier::Count, 0, 0)), THREADS, &full);
+    assert_eq!((lowered.shared_bytes, lowered.interface.scratch_bytes_per_block), (SHARED_BYTES, 256));
+}
+
+#[test]
+fn a_volatile_pair_of_words_is_one_access() {
+    let volatile = Access { order: Order::Relaxed, ..GLOBAL };
+    let lowered = native(&kernel(|k| {
+        k.b.load_vector(volatile, Type::B32, 2, k.b.u64(1000)).iter().for_each(|&word| k.see(word))
+    }));
+    let load =
+        lowered.body.live_insts().find(|inst| inst.op.access().is_some_and(|access| access.order == Order::Relaxed));
+    assert_eq!(lowered.body.types(load.unwrap().results.iter())[..], [Type::B64]);
 }

@@ -86,8 +86,11 @@ impl Lockstep<'_, '_> {
                 mask_of(active.iter().copied().filter(|&lane| value(lane) != 0), 64)
             }
             Synchronize::Subgroup(Subgroup::Reduce(op)) => reduce(op, active.iter().map(|&lane| value(lane))),
-            Synchronize::Subgroup(Subgroup::Shuffle) => {
-                Some(self.lanes[lane].arg(1) as usize).filter(|source| active.contains(source)).map_or(0xdead, value)
+            Synchronize::Subgroup(op) => {
+                let own = if op == Subgroup::Butterfly { lane } else { 0 };
+                Some(own ^ self.lanes[lane].arg(1) as usize)
+                    .filter(|source| active.contains(source))
+                    .map_or(0xdead, value)
             }
             _ => panic!("{op:?} was not lowered"),
         }

@@ -11,7 +11,7 @@ use kernels::SHARED_BYTES;
 
 fn device(subgroup_size: u32, missing: Features) -> Capabilities {
     Capabilities {
-        features: Features::all() - missing,
+        features: Features::all() - Features::ORDERED_WORKGROUPS - missing,
         dialect: Dialect::empty(),
         subgroup_size,
         max_shared_bytes: 32 << 10,

@@ -77,7 +77,8 @@ fn shape(request: &Request) -> Result<Variant> {
 /// device has if the request itself fits.
 fn shared_capacity(bytes: u32, room: u32) -> u32 {
     let rounded = bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(256));
-    if bytes <= room { rounded.min(room) } else { rounded }
+    // Lowering barriers may need a few words of its own.
+    if bytes <= room { rounded.min(room.saturating_sub(256)).max(bytes) } else { rounded }
 }
 
 #[cfg(test)]
@@ -86,7 +87,8 @@ mod tests {
 
     #[test]
     fn near_sizes_share_a_capacity_that_stays_native() {
-        let capacities = [1, 256, 257, 4096, 4097, 5120, 30000, 31001].map(|bytes| shared_capacity(bytes, 31000));
-        assert_eq!(capacities, [256, 256, 512, 4096, 5120, 5120, 31000, 32768]);
+        let capacities =
+            [1, 256, 257, 4096, 4097, 5120, 30000, 30900, 31001].map(|bytes| shared_capacity(bytes, 31000));
+        assert_eq!(capacities, [256, 256, 512, 4096, 5120, 5120, 30744, 30900, 32768]);
     }
 }

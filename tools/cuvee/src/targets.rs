@@ -136,6 +136,7 @@ fn lavapipe() -> Capabilities {
             - Features::ACCURATE_EXP_LOG
             - Features::SUBGROUP32
             - Features::SUBGROUP_PROGRESS
+            - Features::ORDERED_WORKGROUPS
             - Features::GLOBAL_ATOMIC_ADD_F64
             - Features::SHARED_ATOMIC_ADD_F64,
         dialect: Dialect::MAXIMAL_RECONVERGENCE | Dialect::ROUND_TO_NEAREST,

@@ -3,6 +3,7 @@
 use crate::analysis::{Cfg, Dominators, Loops};
 use crate::{Block, Function, Loop, Table};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// A place in the order in which a group of threads in lockstep runs a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,10 +85,15 @@ impl Flow {
         }
     }
 
+    /// The indices in [`Self::steps`] of a loop's blocks.
+    pub fn extent(&self, this: Loop) -> Range<u32> {
+        self.position[self.loops.all[this].header]..self.latch[this]
+    }
+
     /// The blocks of a loop, inner loops' included.
     pub fn body(&self, this: Loop) -> impl Iterator<Item = Block> {
-        let range = self.position[self.loops.all[this].header] as usize..self.latch[this] as usize;
-        self.steps[range].iter().filter_map(|&step| if let Step::Block(block) = step { Some(block) } else { None })
+        self.extent(this)
+            .filter_map(|index| if let Step::Block(block) = self.steps[index as usize] { Some(block) } else { None })
     }
 
     /// Follows the threads that part at the end of `branch` until they are together again, or `visit` returns false.

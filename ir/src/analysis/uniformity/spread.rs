@@ -118,6 +118,7 @@ pub fn transfer(function: &Function, inst: &InstData, args: &[Spread], threads: 
             Synchronize::Warp(Warp::Match) => all.level().max(Level::Warp),
             Synchronize::Warp(_) => args[0].level().max(Level::Warp),
             Synchronize::Subgroup(Subgroup::Shuffle) => args[1].level().max(Level::Warp),
+            Synchronize::Subgroup(Subgroup::Butterfly) => Level::Lane,
             _ => Level::Warp,
         }),
         op if op.effect() == crate::Effect::Pure => all.opaque(),

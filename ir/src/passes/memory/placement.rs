@@ -17,14 +17,18 @@ pub fn place(kernel: &mut Kernel) -> Result<u32> {
     let spilled = |bytes: u32, limit| if bytes > limit { u64::from(bytes) } else { 0 };
     let shared = spilled(kernel.shared_bytes, kernel.capabilities.max_shared_bytes);
     let local = spilled(local_bytes, kernel.capabilities.max_private_bytes);
-    if shared + local == 0 {
+    let reserved = kernel.interface.scratch_bytes_per_block;
+    if shared + local + reserved == 0 {
         return Ok(local_bytes);
     }
     let threads = u64::from(kernel.interface.workgroup_size);
-    let per_block = (shared + local * threads).next_multiple_of(256);
+    let per_block = (shared + local * threads + reserved).next_multiple_of(256);
     kernel.interface.scratch_bytes_per_block = per_block;
     kernel.body.rewrite(|b, inst| {
         let (mut op, mut args) = (inst.op, inst.args.clone());
+        if op == Op::Special(Special::BlockScratch) {
+            return replaced_by(b.add(block_scratch(b, per_block), per_block - reserved));
+        }
         let in_block = match op.access().map(|access| access.space) {
             Some(Space::Shared) if shared != 0 => b.resize_u(args[0], Type::B64),
             Some(Space::Local) if local != 0 => b.add(interleaved(b, args[0], threads), shared),

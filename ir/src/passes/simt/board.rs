@@ -4,11 +4,15 @@
 //! no thread can write a buffer again before all have passed the barrier that follows their reading it.
 
 use super::graph::{counter, new_entry};
-use crate::{Access, Atomic, Builder, Function, Op, Order, Scope, Space, Special, Synchronize, Type, Value, Var};
+use crate::{
+    Access, Atomic, Builder, Function, Kernel, Op, Order, Scope, Space, Special, Synchronize, Type, Value, Values, Var,
+};
 use std::cell::{Cell, OnceCell, RefCell};
 
-pub const PLAIN: Access = Access::plain(Space::Shared);
-pub const ATOMIC: Access = Access::ordered(Space::Shared, Order::Relaxed, Scope::Block);
+/// Marks an access as the board's own, with an address that counts from its start, until [`Board::place`].
+const UNPLACED: i32 = 1;
+pub const PLAIN: Access = Access { offset: UNPLACED, ..Access::plain(Space::Shared) };
+pub const ATOMIC: Access = Access { offset: UNPLACED, ..Access::ordered(Space::Shared, Order::Relaxed, Scope::Block) };
 
 pub fn barrier(b: &Builder, orders_global: bool) {
     b.emit(Op::Sync(Synchronize::WorkgroupBarrier { orders_global }), &[], &[]);
@@ -32,7 +36,8 @@ impl Buffers {
 }
 
 pub struct Board {
-    start: u32,
+    /// The shared bytes that the program leaves free.
+    room: u32,
     end: Cell<u32>,
     /// Threads, rounded up to whole warps.
     lanes: u32,
@@ -41,24 +46,21 @@ pub struct Board {
     /// With the total that each counter had when it was last read, the next one's first.
     counters: OnceCell<(Buffers, [Var; 2])>,
     exchange: OnceCell<Buffers>,
+    planes: RefCell<Vec<u32>>,
 }
 
 impl Board {
-    /// Uses the addresses from `start` up.
-    pub fn new(start: u32, threads: u32) -> Self {
+    pub fn new(kernel: &Kernel) -> Self {
         Self {
-            start,
-            end: start.into(),
-            lanes: threads.next_multiple_of(32),
+            room: kernel.capabilities.max_shared_bytes.saturating_sub(kernel.shared_bytes.next_multiple_of(16)),
+            end: 0.into(),
+            lanes: kernel.interface.workgroup_size.next_multiple_of(32),
             zeroed_words: RefCell::default(),
             flags: OnceCell::new(),
             counters: OnceCell::new(),
             exchange: OnceCell::new(),
+            planes: RefCell::default(),
         }
-    }
-
-    pub fn bytes(&self) -> u32 {
-        self.end.get() - self.start
     }
 
     pub fn reserve(&self, words: u32) -> u32 {
@@ -99,13 +101,53 @@ impl Board {
         b.sub(total, before)
     }
 
-    /// Publishes a `b8` or `b32` value from each thread. Gives the address of the array of this warp's 32 values.
-    pub fn post(&self, b: &Builder, value: Value) -> Value {
-        let (_, buffer) = self.exchange.get_or_init(|| self.buffers(b, self.lanes, Self::reserve)).next(b);
-        let (thread, bytes) = (b.special(Special::FlatThreadId), b.ty(value).bytes());
-        b.store(PLAIN, b.add(buffer, b.mul(thread, bytes)), value);
+    /// How many values [`Self::post`] should take at once.
+    pub fn planes(&self) -> usize {
+        (self.room.min(16 << 10) / (8 * self.lanes)).clamp(1, 8) as usize
+    }
+
+    /// Publishes `b8` or `b32` values from each thread. Gives the address of each one's array of this warp's 32.
+    pub fn post(&self, b: &Builder, values: &[Value]) -> Values {
+        let mut planes = self.planes.borrow_mut();
+        while planes.len() < values.len() {
+            planes.push(self.reserve(2 * self.lanes));
+        }
+        let create = || Buffers { address: 0, bytes: 4 * self.lanes, uses: counter(b) };
+        let (thread, (_, buffer)) = (b.special(Special::FlatThreadId), self.exchange.get_or_init(create).next(b));
+        let publish = |(&value, &plane): (&Value, &u32)| {
+            let place = |index| b.add(b.add(buffer, b.mul(index, b.ty(value).bytes())), plane);
+            b.store(PLAIN, place(thread), value);
+            place(b.and(thread, !31))
+        };
+        let arrays = values.iter().zip(planes.iter()).map(publish).collect();
         barrier(b, false);
-        b.add(buffer, b.mul(b.and(thread, !31), bytes))
+        arrays
+    }
+
+    /// Puts the board in shared memory, or in global memory if the program's own would then no longer fit.
+    pub fn place(&self, kernel: &mut Kernel) {
+        let bytes = self.end.get();
+        if bytes == 0 {
+            return;
+        }
+        let crowds_out = bytes > self.room && kernel.shared_bytes <= kernel.capabilities.max_shared_bytes;
+        let start = if crowds_out { None } else { Some(kernel.reserve_shared(bytes)) };
+        if crowds_out {
+            kernel.interface.scratch_bytes_per_block = bytes.into();
+        }
+        kernel.body.rewrite(|b, inst| {
+            let (mut op, mut args) = (inst.op, inst.args.clone());
+            if let (Op::Sync(sync), None) = (op, start) {
+                return Some(b.emit_like(inst, Op::Sync(sync.ordering_global()), &args));
+            }
+            let access = op.access_mut().filter(|access| access.offset == UNPLACED)?;
+            let (space, address) = match start {
+                Some(start) => (Space::Shared, b.add(args[0], start)),
+                None => (Space::Global, b.add(b.special(Special::BlockScratch), b.resize_u(args[0], Type::B64))),
+            };
+            (*access, args[0]) = (Access { space, offset: 0, ..*access }, address);
+            Some(b.emit_like(inst, op, &args))
+        });
     }
 
     /// Starts the kernel by clearing what needs it. The first thread also runs `prepare`, before any other goes on.

@@ -10,16 +10,25 @@ use super::plan::Convoy;
 use super::site;
 use crate::analysis::uniformity::{Flow, Step};
 use crate::analysis::{Cfg, defining_blocks};
-use crate::{Block, Builder, Edge, Entity, Function, Loop, Op, Table, Terminator, Type, Value, Var};
+use crate::{
+    Access, Barrier, Block, Builder, Edge, Effect, Function, InstData, Loop, Op, Space, Synchronize, Table, Terminator,
+    Type, Value, Var,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-#[derive(Clone, Copy, PartialEq)]
 enum Boundary {
-    Site(Block),
+    /// Sites with only arithmetic between them, which is harmless where no thread is.
+    Sites(Vec<Block>),
     Enter(Loop),
     Repeat(Loop),
     /// Of the whole region.
     End,
+}
+
+impl Stage {
+    fn site_blocks(&self) -> &[Block] {
+        if let Boundary::Sites(blocks) = &self.ends_at { blocks } else { &[] }
+    }
 }
 
 /// Blocks between two boundaries.
@@ -38,7 +47,7 @@ pub fn build(function: &mut Function, flow: &Flow, board: &Board, convoys: Vec<C
     let mut places = function.blocks.side(None);
     for (place, stage) in regions.iter().flatten().enumerate() {
         stage.blocks.iter().for_each(|&block| places[block] = Some(Place { stage: 2 * place, within: stage.within }));
-        if let Boundary::Site(block) = stage.ends_at {
+        for &block in stage.site_blocks() {
             places[block] = Some(Place { stage: 2 * place + 1, within: stage.within });
         }
     }
@@ -61,9 +70,17 @@ fn stages(function: &mut Function, flow: &Flow, convoy: Convoy) -> Vec<Stage> {
         ways.insert(from, way.iter().map(|block| copies[block]).collect::<Vec<_>>());
     }
 
-    let mut stages = Vec::new();
+    let mut stages: Vec<Stage> = Vec::new();
     let (mut current, mut open) = (Vec::new(), Vec::new());
     for &step in &flow.steps[flow.position(blocks[0]) as usize..] {
+        if let (Step::Block(block), Some(Stage { ends_at: Boundary::Sites(run), .. })) = (step, stages.last_mut())
+            && sites.contains(&block)
+            && current.iter().all(|&between| is_arithmetic(function, flow, between))
+        {
+            run.append(&mut current);
+            run.push(block);
+            continue;
+        }
         let mut close = |ends_at, open: &[Loop]| {
             stages.push(Stage { blocks: std::mem::take(&mut current), within: open.last().copied(), ends_at });
         };
@@ -72,7 +89,7 @@ fn stages(function: &mut Function, flow: &Flow, convoy: Convoy) -> Vec<Stage> {
                 close(Boundary::Repeat(this), &open);
                 open.pop();
             }
-            Step::Block(block) if sites.contains(&block) => close(Boundary::Site(block), &open),
+            Step::Block(block) if sites.contains(&block) => close(Boundary::Sites(vec![block]), &open),
             Step::Block(block) if inside.contains(&block) => {
                 if let Some(this) = flow.loops.headed_by(block).filter(|this| shared.contains(this)) {
                     close(Boundary::Enter(this), &open);
@@ -88,6 +105,16 @@ fn stages(function: &mut Function, flow: &Flow, convoy: Convoy) -> Vec<Stage> {
     blocks.extend(ways.into_values().flatten());
     common_end(function, &blocks);
     stages
+}
+
+/// Whether a block only computes, on the one way from the block before it to the next.
+fn is_arithmetic(function: &Function, flow: &Flow, block: Block) -> bool {
+    let harmless = |inst: &InstData| {
+        inst.op.effect() == Effect::Pure
+            || inst.op == Op::Load(Access::plain(Space::Param)) && function.as_const(inst.args[0]).is_some()
+    };
+    matches!(&function.blocks[block].terminator, Terminator::Jump(edge) if flow.cfg.predecessors.get(edge.target).is_some_and(|before| before.len() == 1))
+        && function.insts_of(block).all(harmless)
 }
 
 #[derive(Clone, Copy)]
@@ -110,6 +137,11 @@ struct Wiring<'a> {
 impl Wiring<'_> {
     fn place(&self, block: Block) -> Option<Place> {
         self.places.get(block).copied().flatten()
+    }
+
+    /// What the state of a thread is while it waits to enter `block`. Those of a loop are consecutive.
+    fn number(&self, block: Block) -> u32 {
+        self.flow.cfg.position.get(block).map_or(u32::MAX, |_| self.flow.position(block))
     }
 
     /// Puts each value that outlives its stage in a variable.
@@ -141,7 +173,7 @@ impl Wiring<'_> {
     }
 
     /// Makes the threads that take an edge wait for its target's stage, and go on to `next` meanwhile.
-    fn defer(&mut self, b: &Builder, state: Var, edge: &Edge, number: u32, next: Block) -> Edge {
+    fn defer(&mut self, b: &Builder, state: Var, edge: &Edge, next: Block) -> Edge {
         let target = edge.target;
         if !self.arrivals.contains_key(&target) {
             let vars: Vec<Var> = edge.args.iter().map(|&arg| b.variable(b.ty(arg))).collect();
@@ -155,7 +187,7 @@ impl Wiring<'_> {
         let stub = b.new_block();
         b.switch_to(stub);
         self.arrivals[&target].iter().zip(&edge.args).for_each(|(&var, &arg)| b.set(var, arg));
-        b.set(state, number);
+        b.set(state, self.number(target));
         b.jump(next);
         stub.into()
     }
@@ -169,11 +201,8 @@ impl Wiring<'_> {
         let b = Builder::new(function);
         let state = b.variable(Type::B32);
         let ends: Vec<Block> = stages.iter().map(|_| b.new_block()).collect();
-        let sites =
-            stages.iter().filter_map(|stage| if let Boundary::Site(site) = stage.ends_at { Some(site) } else { None });
         let inside: FxHashSet<Block> =
-            stages.iter().flat_map(|stage| stage.blocks.iter().copied()).chain(sites).collect();
-        let number = |block: Block| block.index() as u32;
+            stages.iter().flat_map(|stage| stage.blocks.iter().chain(stage.site_blocks())).copied().collect();
 
         // Other regions may have changed the edges into this one, but not which block they lead to.
         let first = stages.iter().find_map(|stage| stage.blocks.first().copied()).unwrap_or(cfg.order[0]);
@@ -183,7 +212,7 @@ impl Wiring<'_> {
         sources.into_iter().for_each(|source| redirect(&mut b.function_mut(), source, first, door));
         self.arrivals.remove(&first);
         let entry = b.function().blocks[door].terminator.edges()[0].clone();
-        let stub = self.defer(&b, state, &entry, number(first), gate);
+        let stub = self.defer(&b, state, &entry, gate);
         b.function_mut().blocks[door].terminator = Terminator::Jump(stub);
 
         let (mut entered, mut exits) = (FxHashSet::from_iter([first]), Vec::new());
@@ -197,7 +226,7 @@ impl Wiring<'_> {
                         if entered.insert(edge.target) && !inside.contains(&edge.target) {
                             exits.push(edge.target);
                         }
-                        *edge = self.defer(&b, state, edge, number(edge.target), end);
+                        *edge = self.defer(&b, state, edge, end);
                     }
                 }
                 b.function_mut().blocks[block].terminator = terminator;
@@ -205,21 +234,46 @@ impl Wiring<'_> {
         }
 
         b.switch_to(gate);
-        let mut heads = Vec::new();
-        let mut after_site: Option<(Value, Edge)> = None;
-        for (stage, &end) in stages.iter().zip(&ends) {
-            if let Some((active, edge)) = after_site.take() {
+        self.chain(&b, state, stages.iter().zip(ends), &entered);
+        let last = exits.pop();
+        exits.iter().for_each(|&exit| self.admit_if_next(&b, state, exit));
+        last.map_or_else(|| b.terminate(Terminator::Exit), |last| self.admit(&b, last));
+    }
+
+    /// Builds the way that all invocations take, from each stage's gate to its end and through its boundary.
+    fn chain<'s>(
+        &self,
+        b: &Builder,
+        state: Var,
+        stages: impl Iterator<Item = (&'s Stage, Block)>,
+        entered: &FxHashSet<Block>,
+    ) {
+        let (mut heads, mut stages) = (Vec::new(), stages.peekable());
+        let (mut after_sites, mut again) = (None::<(Value, Edge)>, None);
+        while let Some((stage, end)) = stages.next() {
+            if let Some((active, edge)) = after_sites.take() {
                 let rest = b.new_block();
                 b.branch(active, edge, rest);
                 b.switch_to(rest);
             }
             for &block in stage.blocks.iter().filter(|block| entered.contains(block)) {
-                self.admit_if_next(&b, state, block);
+                self.admit_if_next(b, state, block);
             }
             b.jump(end);
             b.switch_to(end);
             match stage.ends_at {
-                Boundary::Site(block) => after_site = Some(pass_site(&b, block, b.eq(b.get(state), number(block)))),
+                Boundary::Sites(ref run) => {
+                    let active = b.eq(b.get(state), self.number(run[0]));
+                    // A loop's last barrier can also tell whether any thread is still in the loop.
+                    if let Some((Stage { ends_at: Boundary::Repeat(this), .. }, _)) = stages.peek()
+                        && remove_plain_barrier(&mut b.function_mut(), run)
+                    {
+                        let steps = self.flow.extent(*this);
+                        let stays = b.lt_u(b.sub(b.get(state), steps.start), steps.end - steps.start);
+                        again = Some(self.board.any(b, [stays], true)[0]);
+                    }
+                    after_sites = Some((active, pass_sites(b, run, active)));
+                }
                 Boundary::Enter(this) => {
                     let head = b.new_block();
                     heads.push(head);
@@ -227,40 +281,47 @@ impl Wiring<'_> {
                     b.switch_to(head);
                     for &var in self.scoped.get(&this).into_iter().flatten() {
                         let ty = b.function().vars[var];
-                        b.emit(Op::Set(var), &[b.undefined(ty)], &[]);
+                        b.set(var, b.undefined(ty));
                     }
                 }
                 Boundary::Repeat(this) => {
-                    let stays = b.eq(b.get(state), number(self.flow.loops.all[this].header));
-                    let ([again], after) = (self.board.any(&b, [stays], false), b.new_block());
+                    let stays = || b.eq(b.get(state), self.number(self.flow.loops.all[this].header));
+                    let (again, after) =
+                        (again.take().unwrap_or_else(|| self.board.any(b, [stays()], false)[0]), b.new_block());
                     b.branch(again, heads.pop().unwrap_or(after), after);
                     b.switch_to(after);
                 }
-                Boundary::End => {
-                    let last = exits.pop();
-                    exits.iter().for_each(|&exit| self.admit_if_next(&b, state, exit));
-                    last.map_or_else(|| b.terminate(Terminator::Exit), |last| self.admit(&b, last));
-                }
+                Boundary::End => {}
             }
         }
     }
 
     fn admit_if_next(&self, b: &Builder, state: Var, block: Block) {
         let (admitted, rest) = (b.new_block(), b.new_block());
-        b.branch(b.eq(b.get(state), block.index() as u32), admitted, rest);
+        b.branch(b.eq(b.get(state), self.number(block)), admitted, rest);
         b.switch_to(admitted);
         self.admit(b, block);
         b.switch_to(rest);
     }
 }
 
-/// Takes all invocations through the site in `block`. Gives the edge on which those that are `active` go on.
-fn pass_site(b: &Builder, block: Block, active: Value) -> (Value, Edge) {
-    b.jump(block);
-    b.switch_to(block);
+/// Removes the site of a `run` that is one barrier without a result. Gives whether it was.
+fn remove_plain_barrier(function: &mut Function, run: &[Block]) -> bool {
+    let waits = |&inst: &_| run.len() == 1 && function.insts[inst].op == Op::Sync(Synchronize::Barrier(Barrier::Wait));
+    let Some(barrier) = site::instruction(function, run[0]).filter(waits) else { return false };
+    function.blocks[run[0]].insts.retain(|&inst| inst != barrier);
+    true
+}
+
+/// Takes all invocations through a `run` of sites. Gives the edge on which those that are `active` go on.
+fn pass_sites(b: &Builder, run: &[Block], active: Value) -> Edge {
+    b.jump(run[0]);
     let mut function = b.function_mut();
-    if let Some(last) = site::instruction(&function, block).and_then(|inst| function.insts[inst].args.last_mut()) {
-        *last = active;
+    for &block in run {
+        if let Some(last) = site::instruction(&function, block).and_then(|inst| function.insts[inst].args.last_mut()) {
+            *last = active;
+        }
+        b.switch_to(block);
     }
-    (active, function.blocks[block].terminator.edges()[0].clone())
+    function.blocks[b.current_block()].terminator.edges()[0].clone()
 }

@@ -1,8 +1,8 @@
 //! Small questions about a function's graph, and small changes to it.
 
-use crate::analysis::{Cfg, defining_blocks};
+use crate::analysis::{Cfg, block_order, defining_blocks};
 use crate::passes::ssa::prepend;
-use crate::{Block, Builder, Edge, Function, Op, Table, Terminator, Type, Value, Values, Var};
+use crate::{Block, Builder, Edge, Function, InstData, Op, Table, Terminator, Type, Value, Values, Var};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -177,4 +177,18 @@ pub fn counter(b: &Builder) -> Var {
     let (var, entry) = (b.variable(Type::B32), b.function().entry);
     prepend(&mut b.function_mut(), entry, |b| b.set(var, 0));
     var
+}
+
+/// Gives each `chosen` instruction a block of its own that ends in a jump, and each branch an empty one.
+pub fn split_around(function: &mut Function, chosen: impl Fn(&InstData) -> bool) {
+    for block in block_order(function) {
+        let insts = &function.blocks[block].insts;
+        let places = (0..insts.len()).filter(|&at| chosen(&function.insts[insts[at]]));
+        let mut cuts: Vec<usize> = places.flat_map(|at| [at, at + 1]).collect();
+        cuts.extend(matches!(function.blocks[block].terminator, Terminator::Branch { .. }).then_some(insts.len()));
+        for at in cuts.into_iter().rev() {
+            let rest = function.split_block(block, at);
+            function.blocks[block].terminator = Terminator::Jump(rest.into());
+        }
+    }
 }

@@ -3,6 +3,7 @@
 //! Most sites are reached by all the threads that they wait for, together, and are replaced where they stand. The
 //! regions around the others become a [`convoy`] or, as a last resort, are made to pause and [`resume`].
 
+mod batch;
 mod board;
 mod convoy;
 mod graph;
@@ -15,6 +16,7 @@ mod recompute;
 mod resume;
 mod rounds;
 mod site;
+mod waiting;
 
 use super::reducible::make_reducible;
 use super::ssa::{Lifetime, restore_dominance};
@@ -30,8 +32,8 @@ use site::Site;
 pub fn lower(kernel: &mut Kernel) -> Result<()> {
     ordering::mark_lockstep(&mut kernel.body);
     let mut polls = polling::find(&kernel.body, &Flow::new(&kernel.body));
-    let threads = kernel.variant.threads();
-    let numbers_blocks = polling::waits_for_blocks(&kernel.body, &polls);
+    let threads = kernel.interface.workgroup_size;
+    let waits_for_blocks = polling::waits_for_blocks(&kernel.body, &polls);
     polls.retain(|_| threads > 1);
     let uses_warps = kernel.body.live_insts().any(|inst| site::is_site(inst) && !is_plain_barrier(&kernel.body, inst));
 
@@ -48,27 +50,37 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
         subgroup_progress: kernel.capabilities.has(Features::SUBGROUP_PROGRESS),
         invocations: kernel.interface.workgroup_size,
     };
-    let board = Board::new(kernel.shared_bytes.next_multiple_of(16), machine.invocations);
+    let board = Board::new(kernel);
     let lanes = match machine.subgroup {
         Some(size) => Lanes::Subgroup { mask: if size == 32 { Type::B32 } else { Type::B64 } },
         None => Lanes::Board { board: &board, threads },
     };
 
-    if !polls.is_empty() || kernel.body.live_insts().any(site::is_site) {
+    let meets = !polls.is_empty() || kernel.body.live_insts().any(site::is_site);
+    if meets {
         start(&mut kernel.body, threads, machine.invocations);
         bring_together(kernel, &polls, Group { whole_workgroup: true, machine, lanes, board: &board });
     }
+    if meets && !native {
+        batch::lower(&mut kernel.body, &board, lanes);
+    }
+    let sleeps = kernel.capabilities.has(Features::CLOCK | Features::SUBGROUP_PROGRESS);
     kernel.body.rewrite(|b, inst| {
-        let site = Site::of(&b.function(), inst);
-        let lowered = site.map(|site| site.lower(b, &board, lanes).into_iter().collect());
-        lowered.or_else(|| (inst.op == Op::Sync(Synchronize::Sleep)).then(Values::new))
+        if inst.op == Op::Sync(Synchronize::Sleep) {
+            inst.args.iter().filter(|_| sleeps).for_each(|&nanoseconds| waiting::sleep(b, nanoseconds));
+            return Some(Values::new());
+        }
+        Some(Site::of(inst)?.lower(b, &board, lanes).into_iter().collect())
     });
+    if meets {
+        restore_dominance(&mut kernel.body, Lifetime::Unknown);
+        ordering::relax_barriers(&mut kernel.body);
+    }
+    waiting::keep_vectors_whole(&mut kernel.body, !machine.subgroup_progress && waits_for_blocks);
+    let numbers_blocks = waits_for_blocks && !kernel.capabilities.has(Features::ORDERED_WORKGROUPS);
     let first = numbers_blocks.then(|| polling::number_blocks_on_arrival(&mut kernel.body, board.reserve(1)));
     board.open(&mut kernel.body, first);
-    restore_dominance(&mut kernel.body, Lifetime::Unknown);
-    if board.bytes() != 0 {
-        kernel.reserve_shared(board.bytes());
-    }
+    board.place(kernel);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! What memory a synchronising operation has to order, and where volatile code needs one that it does not name.
 
-use super::graph::{Blocks, blocks_where, following, leading_to, visit_live};
+use super::graph::{Blocks, blocks_where, following, leading_to, split_around, visit_live};
 use crate::analysis::Cfg;
 use crate::{Effect, Function, InstData, Op, Order, Space, Synchronize};
 use rustc_hash::FxHashSet;
@@ -9,13 +9,20 @@ fn touches(inst: &InstData, space: Space) -> bool {
     inst.op.access().is_some_and(|access| !access.read_only && [space, Space::Generic].contains(&access.space))
 }
 
+pub fn reads(inst: &InstData, space: Space) -> bool {
+    touches(inst, space) && !matches!(inst.op, Op::Store(_))
+}
+
 pub fn writes(inst: &InstData, space: Space) -> bool {
     touches(inst, space) && !matches!(inst.op, Op::Load(_))
 }
 
-/// The blocks across which threads may hand over global memory. A barrier elsewhere need not order it, which on some
-/// devices would bypass caches.
-pub fn ordering_global(function: &Function, cfg: &Cfg) -> Blocks {
+/// Lets the native barriers across which no thread can hand over global memory leave it unordered, since ordering it
+/// bypasses the caches of some devices.
+pub fn relax_barriers(function: &mut Function) {
+    let orders = |inst: &InstData| matches!(inst.op, Op::Sync(sync) if sync.orders_memory());
+    split_around(function, orders);
+    let cfg = &Cfg::new(function);
     let with = |holds: fn(&InstData) -> bool| blocks_where(function, cfg, |block| function.insts_of(block).any(holds));
     // Through a fence or an acquiring access, a thread passes on what it has seen of other blocks' writes.
     let publishing = with(|inst| match inst.op {
@@ -27,9 +34,16 @@ pub fn ordering_global(function: &Function, cfg: &Cfg) -> Blocks {
     let touched_after = leading_to(cfg, with(|inst| touches(inst, Space::Global)), |_| false);
     let written_after = leading_to(cfg, with(|inst| writes(inst, Space::Global)), |_| false);
     let loading = loads_in_flight(function, cfg);
-    blocks_where(function, cfg, |block| {
-        written_before[block] && touched_after[block] || loading[block] && written_after[block]
-    })
+    for &block in &cfg.order {
+        if !(written_before[block] && touched_after[block] || loading[block] && written_after[block])
+            && let [inst] = function.blocks[block].insts[..]
+            && let Op::Sync(
+                Synchronize::WorkgroupBarrier { orders_global } | Synchronize::SubgroupBarrier { orders_global },
+            ) = &mut function.insts[inst].op
+        {
+            *orders_global = false;
+        }
+    }
 }
 
 /// The blocks that a thread may enter before a load of global memory has finished, since nothing has needed its result.
@@ -66,7 +80,7 @@ pub fn mark_lockstep(function: &mut Function) {
     if !function.live_insts().any(stores) {
         return;
     }
-    let reads = |inst: &InstData| touches(inst, Space::Shared) && !matches!(inst.op, Op::Store(_));
+    let reads = |inst: &InstData| reads(inst, Space::Shared);
     let synchronises = |inst: &InstData| matches!(inst.op, Op::Sync(sync) if sync.orders_memory());
     let cfg = Cfg::new(function);
     let mut marked = FxHashSet::default();

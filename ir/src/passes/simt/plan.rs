@@ -1,7 +1,7 @@
 //! Decides which parts of a kernel cannot run as they stand, and keeps those parts small.
 
 use super::graph::{Blocks, blocks_where, components, flood, following, leading_to, members};
-use super::ordering::writes;
+use super::ordering::{reads, writes};
 use super::polling::Poll;
 use super::site::Site;
 use crate::analysis::uniformity::{Flow, Level, Uniformity};
@@ -93,6 +93,25 @@ impl<'a> Survey<'a> {
         leading_to(&self.flow.cfg, goals, |block| self.barriers[block])
     }
 
+    /// The blocks in which lanes may be on their way to one of `sites`, before any barrier. A site that `orders_memory`
+    /// also waits for what lanes write on their way to an exit.
+    fn awaited(&self, sites: impl Fn(Block) -> bool, orders_memory: bool) -> Blocks {
+        let before_site = self.before_barriers(self.blocks(&sites));
+        if !orders_memory {
+            return before_site;
+        }
+        let after_site = following(self.function, self.blocks(&sites), |_| false);
+        let is_read = |&space: &Space| {
+            members(&after_site).any(|block| self.function.insts_of(block).any(|inst| reads(inst, space)))
+        };
+        let spaces: Vec<Space> = [Space::Global, Space::Shared].into_iter().filter(is_read).collect();
+        let publishes =
+            |block| self.function.insts_of(block).any(|inst| spaces.iter().any(|&space| writes(inst, space)));
+        let exiting =
+            self.before_barriers(self.blocks(|block| self.function.blocks[block].terminator.edges().is_empty()));
+        self.before_barriers(self.blocks(|block| before_site[block] || exiting[block] && publishes(block)))
+    }
+
     /// The warp operations at which a lane may have to meet one that is at another of the same kind, or at the same
     /// one in another iteration.
     fn contested_warp_sites(&self) -> Vec<Block> {
@@ -108,8 +127,8 @@ impl<'a> Survey<'a> {
             });
             kinds[index].1[block] = true;
         }
-        let contested = |(_, sites): (Warp, Blocks)| {
-            let ahead = self.before_barriers(sites.clone());
+        let contested = |(kind, sites): (Warp, Blocks)| {
+            let ahead = self.awaited(|block| sites[block], kind == Warp::Sync);
             let apart = self.uniformity.apart(Level::Warp, |block| ahead[block]);
             members(&sites).filter(|&block| apart[block]).collect::<Vec<_>>()
         };
@@ -153,7 +172,8 @@ impl<'a> Survey<'a> {
     fn troubles(&self, contested: &[Block], polls: &[Poll]) -> (Blocks, Blocks) {
         let mut seeds = self.function.blocks.side(false);
         contested.iter().copied().chain(polls.iter().map(|poll| poll.header)).for_each(|block| seeds[block] = true);
-        let meeting = self.before_barriers(self.blocks(|block| matches!(self.op(block), Some(Synchronize::Warp(_)))));
+        let orders_memory = contested.iter().any(|&block| self.op(block) == Some(Synchronize::Warp(Warp::Sync)));
+        let meeting = self.awaited(|block| matches!(self.op(block), Some(Synchronize::Warp(_))), orders_memory);
         let signalling = self.concerning(polls);
         (seeds, self.blocks(|block| meeting[block] || signalling[block]))
     }

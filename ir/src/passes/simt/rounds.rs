@@ -1,7 +1,7 @@
 //! What a paused thread waits for, and how each round settles who may go on.
 
 use super::board::{ATOMIC, Board, PLAIN, barrier};
-use super::lanes::Lanes;
+use super::lanes::{Lanes, highest};
 use super::plan::{Machine, is_named};
 use super::site::Site;
 use crate::{Atomic, Barrier, Binary, Builder, Special, Synchronize, Type, Value, Var, Warp};
@@ -42,7 +42,7 @@ pub struct Rounds<'a> {
     counts: bool,
     polls: bool,
     orders_memory: bool,
-    orders_global: bool,
+
     /// The number of the pause at which the thread is.
     state: Var,
     waits_for: Var,
@@ -76,7 +76,7 @@ impl<'a> Rounds<'a> {
             counts: any(&|site| site.is_barrier() && site.args.len() > 2),
             polls: reasons.clone().any(|reason| matches!(reason, Reason::Poll)),
             orders_memory: any(&|site| site.op.orders_memory()),
-            orders_global: any(&|site| site.orders_global),
+
             state,
             waits_for,
             operands,
@@ -148,7 +148,7 @@ impl<'a> Rounds<'a> {
         }
         if !self.group.whole_workgroup {
             if self.orders_memory {
-                lanes.order_memory(b, self.orders_global);
+                lanes.order_memory(b, true);
             }
             return b.ne(lanes.ballot(b, live), 0);
         }
@@ -158,13 +158,13 @@ impl<'a> Rounds<'a> {
             let votes = b.and(at_barrier, b.ne(b.get(self.operands[1]), 0));
             let count = if self.counts { board.count(b, votes, false) } else { b.u32(0) };
             if self.polls || self.awaits_stragglers || !self.warp_ops.is_empty() {
-                let [again, busy] = board.any(b, [live, b.and(live, b.not(at_barrier))], self.orders_global);
+                let [again, busy] = board.any(b, [live, b.and(live, b.not(at_barrier))], self.orders_memory);
                 self.release(b, b.and(at_barrier, b.not(busy)), count);
                 return again;
             }
             self.release(b, at_barrier, count);
         }
-        board.any(b, [live], self.orders_global)[0]
+        board.any(b, [live], self.orders_memory)[0]
     }
 
     fn release(&self, b: &Builder, condition: Value, reply: Value) {
@@ -217,13 +217,12 @@ impl<'a> Rounds<'a> {
         let [threads, vote, id] = self.operands.map(|var| b.get(var));
         let (word, gone_word) = (b.add(b.mul(b.rem_u(id, BARRIERS), 4), table), b.u32(table + 4 * BARRIERS));
         let tally_of = |warp| b.add(b.mul(warp, 4), tallies);
-        let highest = |mask| b.sub(b.u32(31), b.leading_zeros(mask));
 
         let only_arrives = b.eq(waits_for, ARRIVAL);
         let here = b.or(only_arrives, b.eq(waits_for, BARRIER));
         let [live, arrived, votes] = lanes.ballots(b, [b.ne(waits_for, END), here, b.ne(vote, 0)]);
         let (whole, warp) = (b.eq(arrived, live), b.shr_u(b.special(Special::FlatThreadId), 5));
-        let (own, speaks) = (b.shl(b.u32(1), warp), b.and(whole, b.eq(b.lane(), highest(b.or(live, 1)))));
+        let (own, speaks) = (b.shl(b.u32(1), warp), b.and(whole, b.eq(b.lane(), highest(b, b.or(live, 1)))));
         b.if_then(speaks, || {
             b.atomic(Atomic::Or, ATOMIC, b.select(here, word, gone_word), own);
             if self.counts {
@@ -237,10 +236,10 @@ impl<'a> Rounds<'a> {
         let everyone = b.eq(b.or(present, gone), u32::MAX >> (32 - warps));
         let keep = b.select(b.and(everyone, b.lt_u(b.pop_count(present), needed)), b.pop_count(present), needed);
         let too_many = |[taken]: [Value; 1]| b.gt_u(b.pop_count(taken), keep);
-        let [taken] = b.while_loop([present], too_many, |[taken]| [b.xor(taken, b.shl(b.u32(1), highest(taken)))]);
+        let [taken] = b.while_loop([present], too_many, |[taken]| [b.xor(taken, b.shl(b.u32(1), highest(b, taken)))]);
         let taken = b.select(b.and(here, b.eq(b.pop_count(taken), keep)), taken, 0);
         let add_tally = |[rest, sum]: [Value; 2]| {
-            let warp = highest(rest);
+            let warp = highest(b, rest);
             [b.xor(rest, b.shl(b.u32(1), warp)), b.add(sum, b.load(PLAIN, Type::B32, tally_of(warp)))]
         };
         let count = if self.counts {

@@ -1,17 +1,17 @@
 //! The places at which threads meet, and what each becomes once they are known to be there together.
 
 use super::board::{Board, barrier};
-use super::graph::{forwarder, redirect};
+use super::graph::{forwarder, redirect, split_around};
 use super::lanes::Lanes;
-use super::ordering::ordering_global;
-use crate::analysis::Cfg;
-use crate::{Barrier, Block, Builder, Function, Inst, InstData, Op, Synchronize, Terminator, Value, Values};
 
-/// An operation at which threads meet. [`annotate`] appends two operands to each, so that copies keep them.
+use crate::analysis::Cfg;
+use crate::{Barrier, Block, Builder, Function, Inst, InstData, Op, Synchronize, Type, Value, Values};
+
+/// An operation at which threads meet.
 pub struct Site {
     pub op: Synchronize,
     pub args: Values,
-    pub orders_global: bool,
+
     /// False in the invocations that are here only because a workgroup barrier needs all.
     pub active: Value,
 }
@@ -31,28 +31,13 @@ pub fn isolate(function: &mut Function) {
             forward.into_iter().for_each(|from| redirect(function, from, block, door));
         }
     }
-    for block in cfg.order {
-        let insts = &function.blocks[block].insts;
-        let sites = (0..insts.len()).filter(|&at| is_site(&function.insts[insts[at]]));
-        let mut cuts: Vec<usize> = sites.flat_map(|at| [at, at + 1]).collect();
-        cuts.extend(matches!(function.blocks[block].terminator, Terminator::Branch { .. }).then_some(insts.len()));
-        for at in cuts.into_iter().rev() {
-            let rest = function.split_block(block, at);
-            function.blocks[block].terminator = Terminator::Jump(rest.into());
-        }
-    }
+    split_around(function, is_site);
 }
 
-/// Appends the operands that [`Site`] reads.
+/// Appends the operand for [`Site::active`], so that copies keep it.
 pub fn annotate(function: &mut Function) {
-    let cfg = Cfg::new(function);
-    let ordering = ordering_global(function, &cfg);
-    for block in cfg.order {
-        if let Some(inst) = instruction(function, block) {
-            let flags = [ordering[block], true].map(|flag| function.constant(crate::Type::Pred, flag.into()));
-            function.insts[inst].args.extend(flags);
-        }
-    }
+    let active = function.constant(Type::Pred, 1);
+    function.insts.values_mut().filter(|inst| is_site(inst)).for_each(|inst| inst.args.push(active));
 }
 
 pub fn instruction(function: &Function, block: Block) -> Option<Inst> {
@@ -60,16 +45,16 @@ pub fn instruction(function: &Function, block: Block) -> Option<Inst> {
 }
 
 impl Site {
-    pub fn of(function: &Function, inst: &InstData) -> Option<Site> {
-        let (Op::Sync(op), true, [args @ .., orders_global, active]) = (inst.op, is_site(inst), &inst.args[..]) else {
+    pub fn of(inst: &InstData) -> Option<Site> {
+        let (Op::Sync(op), true, [args @ .., active]) = (inst.op, is_site(inst), &inst.args[..]) else {
             return None;
         };
-        let orders_global = op.orders_memory() && function.as_const(*orders_global) == Some(1);
-        Some(Site { op, args: args.into(), orders_global, active: *active })
+
+        Some(Site { op, args: args.into(), active: *active })
     }
 
     pub fn in_block(function: &Function, block: Block) -> Option<Site> {
-        Site::of(function, &function.insts[instruction(function, block)?])
+        Site::of(&function.insts[instruction(function, block)?])
     }
 
     pub fn is_barrier(&self) -> bool {
@@ -78,17 +63,17 @@ impl Site {
 
     /// Every invocation of the workgroup is here; or, if only a subgroup takes part, every lane that is waited for.
     pub fn lower(&self, b: &Builder, board: &Board, lanes: Lanes) -> Option<Value> {
-        let any = |predicate| board.any(b, [b.and(predicate, self.active)], self.orders_global)[0];
+        let any = |predicate| board.any(b, [b.and(predicate, self.active)], true)[0];
         match self.op {
             Synchronize::Barrier(Barrier::Count) => {
-                return Some(board.count(b, b.and(self.args[2], self.active), self.orders_global));
+                return Some(board.count(b, b.and(self.args[2], self.active), true));
             }
             Synchronize::Barrier(Barrier::Any) => return Some(any(self.args[2])),
             Synchronize::Barrier(Barrier::All) => return Some(b.not(any(b.not(self.args[2])))),
             Synchronize::ActiveMask => return Some(lanes.ballot(b, self.active)),
             Synchronize::Warp(op) if !self.op.orders_memory() => return lanes.meet(b, op, &self.args, self.active),
-            Synchronize::Barrier(_) => barrier(b, self.orders_global),
-            _ => lanes.order_memory(b, self.orders_global),
+            Synchronize::Barrier(_) => barrier(b, true),
+            _ => lanes.order_memory(b, self.op != Synchronize::Lockstep),
         }
         None
     }
