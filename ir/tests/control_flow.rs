@@ -14,7 +14,8 @@ fn random_function(seed: u64) -> Function {
     let (fuel, vars) = (b.variable(Type::B32), [(); 3].map(|()| b.variable(Type::B32)));
     b.set(fuel, 20);
     vars.iter().for_each(|&var| b.set(var, input));
-    let blocks: Vec<Block> = (0..rng.usize(2..24)).map(|_| b.new_block()).collect();
+    let blocks: Vec<Block> =
+        (0..if seed.is_multiple_of(50) { 600 } else { rng.usize(2..24) }).map(|_| b.new_block()).collect();
     b.jump(blocks[0]);
     for (index, &block) in blocks.iter().enumerate() {
         b.switch_to(block);
@@ -23,20 +24,23 @@ fn random_function(seed: u64) -> Function {
         if rng.u8(..4) != 0 {
             b.set(to, mixed);
         }
-        if index + 1 == blocks.len() || rng.u8(..16) == 0 {
+        if index + 1 == blocks.len() || rng.usize(..blocks.len().max(16)) == 0 {
             let result = vars.iter().fold(mixed, |sum, &var| b.add(b.mul(sum, 31), b.get(var)));
             b.terminate(Terminator::Return([result][..].into()));
             continue;
         }
-        let [near, far] =
-            [3, blocks.len()].map(|reach| blocks[rng.usize(index + 1..blocks.len().min(index + 1 + reach))]);
+        let [near, far] = [3, 24].map(|reach| blocks[rng.usize(index + 1..blocks.len().min(index + 1 + reach))]);
         let coin = b.lt_s(mixed, 0);
         match rng.u8(..5) {
             0 => b.jump(near),
             1 | 2 => b.branch(coin, near, far),
             _ => {
                 b.set(fuel, b.sub(b.get(fuel), 1));
-                b.branch(b.and(coin, b.gt_s(b.get(fuel), 0)), blocks[rng.usize(..=index)], near);
+                b.branch(
+                    b.and(coin, b.gt_s(b.get(fuel), 0)),
+                    blocks[rng.usize(index.saturating_sub(12)..=index)],
+                    near,
+                );
             }
         }
     }
@@ -95,13 +99,35 @@ fn text_reads_back_as_the_same_function() {
     }
 }
 
-#[test]
-fn a_long_chain_of_early_exits_stays_flat() {
-    let mut function = Function::new("chain", &[Type::B32], &[]);
+/// Each test skips all the rest, or with `exits` ends the thread.
+fn chain(exits: bool) -> Function {
+    let mut function = Function::new("chain", &[Type::B32], &[Type::B32]);
     let input = function.params()[0];
     let b = Builder::new(&mut function);
-    (0..20_000).for_each(|limit| b.if_then(b.eq(input, limit), || b.exit()));
-    b.terminate(Terminator::Exit);
-    structure::structure(&mut function).unwrap();
-    assert_structured(&function);
+    let (end, hash) = (b.new_block(), b.variable(Type::B32));
+    b.set(hash, input);
+    for _ in 0..3000 {
+        let next = b.new_block();
+        b.set(hash, b.add(b.mul(b.get(hash), 1_664_525), 1_013_904_223));
+        let leaves = b.lt_u(b.get(hash), 1 << 21);
+        if exits {
+            b.if_then(leaves, || b.exit());
+        }
+        b.branch(leaves, end, next);
+        b.switch_to(next);
+    }
+    b.jump(end);
+    b.switch_to(end);
+    b.terminate(Terminator::Return([b.get(hash)][..].into()));
+    function
+}
+
+#[test]
+fn long_chains_of_tests_do_not_nest_past_the_limit() {
+    for mut function in [false, true].map(chain) {
+        let expected = outputs(&function);
+        structure::structure(&mut function).unwrap();
+        assert_eq!(outputs(&function), expected);
+        assert_structured(&function);
+    }
 }

@@ -1,7 +1,9 @@
 //! Replaces generic accesses by accesses to one space, with a test of the pointer where that space is not known.
 
 use crate::analysis::Cfg;
-use crate::{Access, Binary, Builder, Def, Function, InstData, Op, Order, Space, Table, Type, Value, Values};
+use crate::{
+    Access, Binary, Builder, Def, Function, InstData, Op, Order, Space, Table, Type, Value, ValueData, Values,
+};
 
 bitflags::bitflags! {
     /// Whose window's bits a value may hold, and whether it may be anything else. Null has no origin.
@@ -67,13 +69,17 @@ struct Flow {
 impl Flow {
     fn new(function: &Function) -> Self {
         let cfg = Cfg::new(function);
-        let of_constant = |def| match def {
-            Def::Const(bits @ 1..) => (WINDOWS.into_iter())
-                .find(|(space, _)| space.window().is_some_and(|window| window == bits || window == bits >> 32))
-                .map_or(Origins::OTHER, |(_, origin)| origin),
+        let of_constant = |value: &ValueData| match value.def {
+            Def::Const(bits @ 1..) => {
+                let upper_word = if value.ty == Type::B64 { bits >> 32 } else { bits };
+                WINDOWS
+                    .into_iter()
+                    .find(|(space, _)| space.window() == Some(upper_word))
+                    .map_or(Origins::OTHER, |(_, origin)| origin)
+            }
             _ => Origins::empty(),
         };
-        let origins = function.values.values().map(|value| of_constant(value.def)).collect();
+        let origins = function.values.values().map(of_constant).collect();
         let mut flow = Flow { origins, loaded: Origins::OTHER };
         let mut changed = true;
         let grow = |known: &mut Origins, more: Origins, changed: &mut bool| {

@@ -18,7 +18,10 @@ pub fn invariants(function: &mut Function) {
             let hoisted = insts.extract_if(.., |&mut inst| {
                 let data = &function.insts[inst];
                 let can_move = match data.op {
-                    Op::Load(access) => access.space == Space::Param || is_certain && disturbed.spare(access),
+                    Op::Load(access) => {
+                        access.space == Space::Param && function.as_const(data.args[0]).is_some()
+                            || is_certain && disturbed.spare(access)
+                    }
                     op => function.can_run_anywhere(data) || is_certain && op.effect() == Effect::Pure,
                 };
                 let moves = can_move && data.args.iter().all(|&arg| nest.is_invariant(id, arg));

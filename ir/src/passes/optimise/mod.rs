@@ -16,7 +16,7 @@ pub mod ranges;
 pub mod stores;
 pub mod unroll;
 
-pub use branches::join_straight_blocks;
+pub use branches::{join_straight_blocks, skip_empty_blocks};
 pub use dead_code::remove_dead_code;
 pub use numbering::number_values;
 pub use params::remove_trivial_params;
@@ -35,6 +35,6 @@ pub fn clean_up(function: &mut Function) {
         }
     }
     remove_dead_code(function);
-    branches::skip_empty_blocks(function);
+    skip_empty_blocks(function);
     join_straight_blocks(function);
 }

@@ -2,15 +2,19 @@
 
 use super::plan::{Plan, Route, Step};
 use crate::analysis::Cfg;
-use crate::{Block, BlockData, Builder, Edge, Function, Loop, Merge, Table, Terminator, Type, Var};
+use crate::{Block, BlockData, Builder, Edge, Entity, Function, Loop, Merge, Table, Terminator, Type, Var};
+
+/// With more flags than this, blocks share one variable: each flag needs an argument on every edge that it passes.
+const MAX_OWN_FLAGS: usize = 256;
 
 struct Wiring<'a> {
     b: Builder<'a>,
-    plan: &'a Plan,
+    plan: &'a Plan<'a>,
     /// The new block at which each old block's code starts, and the one that threads fall out to.
     spans: Table<Block, (Block, Block)>,
     loop_exits: Table<Loop, Block>,
-    flags: Table<Block, Option<Var>>,
+    /// A variable, and what it holds in the threads that are bound for the block.
+    flags: Table<Block, Option<(Var, u32)>>,
     params: Table<Block, Vec<Var>>,
 }
 
@@ -19,10 +23,13 @@ pub fn build(function: &mut Function, plan: &Plan) {
     let entry = function.entry;
     function.blocks[entry].params.clone_from(&old[entry].params);
     let b = Builder::new(function);
+    let shared =
+        (plan.needs_flag.values().filter(|&&needed| needed).count() > MAX_OWN_FLAGS).then(|| b.variable(Type::B32));
+    let flag = |block: Block| shared.map_or_else(|| (b.variable(Type::Pred), 1), |var| (var, block.index() as u32));
     let mut wiring = Wiring {
         spans: old.side((entry, b.new_block())),
         loop_exits: plan.loops.all.side(entry),
-        flags: plan.needs_flag.values().map(|&needed| needed.then(|| b.variable(Type::Pred))).collect(),
+        flags: plan.needs_flag.iter().map(|(block, &needed)| needed.then(|| flag(block))).collect(),
         params: old.side(Vec::new()),
         plan,
         b,
@@ -108,7 +115,7 @@ impl Wiring<'_> {
     fn reset(&self, steps: &[Step]) {
         for step in steps {
             let (Step::Always(follower) | Step::Guarded(follower)) = *step else { continue };
-            self.flags[follower].into_iter().for_each(|flag| self.b.set(flag, false));
+            self.flags[follower].into_iter().for_each(|(flag, _)| self.b.set(flag, 0));
             for &var in &self.params[follower] {
                 let ty = self.b.function().vars[var];
                 self.b.set(var, self.b.undefined(ty));
@@ -119,7 +126,7 @@ impl Wiring<'_> {
     fn take(&mut self, from: Block, side: usize, edge: &Edge, after: Block) {
         self.params[edge.target].iter().zip(&edge.args).for_each(|(&var, &arg)| self.b.set(var, arg));
         if !self.plan.cfg.is_retreating(from, edge.target) {
-            self.flags[edge.target].into_iter().for_each(|flag| self.b.set(flag, true));
+            self.flags[edge.target].into_iter().for_each(|(flag, bound)| self.b.set(flag, bound));
         }
         match (self.plan.routes[from][side], self.plan.loops.innermost[from]) {
             (Route::Arm, _) => self.spans[edge.target] = (self.b.current_block(), after),
@@ -147,7 +154,9 @@ impl Wiring<'_> {
 
     /// A block that only threads bound for `target` enter; the others skip to `after`.
     fn guard(&self, target: Block, after: Block) -> Block {
-        let flag = self.b.get(self.flags[target].expect("the plan gives a guarded block a flag"));
+        let (var, bound) = self.flags[target].expect("the plan gives a guarded block a flag");
+        let flag = self.b.get(var);
+        let flag = if self.b.ty(flag) == Type::Pred { flag } else { self.b.eq(flag, bound) };
         let guarded = self.b.new_block();
         self.set_merge(Merge::Selection(after));
         self.b.branch(flag, guarded, after);

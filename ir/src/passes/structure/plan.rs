@@ -1,8 +1,8 @@
 //! Decides where each block goes and which need flags, from the innermost constructs outwards.
 
-use super::MAX_NESTING;
-use crate::analysis::{Cfg, Dominators, Loops};
-use crate::{Block, Error, Function, Loop, Result, Table};
+use super::nesting::Nesting;
+use crate::analysis::{Cfg, Dominators, Loops, Nest};
+use crate::{Block, Function, Loop, Table};
 use std::collections::BTreeSet;
 
 /// What happens to threads that take an edge.
@@ -29,9 +29,9 @@ pub enum Step {
 /// Where the threads that reach the end of a construct are bound.
 type Pending = BTreeSet<Block>;
 
-pub struct Plan {
-    pub cfg: Cfg,
-    pub loops: Loops,
+pub struct Plan<'a> {
+    pub cfg: &'a Cfg,
+    pub loops: &'a Loops,
     pub routes: Table<Block, [Route; 2]>,
     pub after_block: Table<Block, Vec<Step>>,
     pub after_loop: Table<Loop, Vec<Step>>,
@@ -40,24 +40,10 @@ pub struct Plan {
     outcomes: Table<Block, (Pending, u32)>,
 }
 
-impl Plan {
-    pub fn new(function: &Function) -> Result<Self> {
-        let cfg = Cfg::new(function);
-        let dominators = Dominators::new(&cfg);
-        let loops = Loops::new(&cfg, &dominators);
-        let mut block_followers = function.blocks.side(Vec::new());
-        let mut loop_followers = loops.all.side(Vec::new());
-        let mut is_arm = function.blocks.side(false);
-        for &block in &cfg.order {
-            let Some(above) = dominators.parent[block] else { continue };
-            let ways_in = cfg.predecessors[block].iter().filter(|&&from| !cfg.is_retreating(from, block)).count();
-            match loops.around(above).take_while(|&around| !loops.contains(around, block)).last() {
-                Some(left) => loop_followers[left].push(block),
-                None if ways_in == 1 && function.blocks[above].terminator.edges().len() == 2 => is_arm[block] = true,
-                None => block_followers[above].push(block),
-            }
-        }
-
+impl<'a> Plan<'a> {
+    pub fn new(function: &Function, nest: &'a Nest, nesting: Nesting) -> Self {
+        let Nest { cfg, dominators, loops, .. } = nest;
+        let Nesting { is_arm, mut block_followers, loop_followers } = nesting;
         let mut breaks = loops.all.side(Pending::new());
         let mut plan = Plan {
             routes: function.blocks.side([Route::FallThrough; 2]),
@@ -68,7 +54,7 @@ impl Plan {
             cfg,
             loops,
         };
-        for block in plan.cfg.order.clone().into_iter().rev() {
+        for block in cfg.order.iter().copied().rev() {
             let innermost = plan.loops.innermost[block];
             let targets: Vec<Block> = function.blocks[block].terminator.successors().collect();
             for (route, &target) in plan.routes[block].iter_mut().zip(&targets) {
@@ -80,7 +66,7 @@ impl Plan {
                 }
             }
             let mut followers = std::mem::take(&mut block_followers[block]);
-            followers.splice(..0, plan.unnest_arm(block, &targets, &dominators));
+            followers.splice(..0, plan.unnest_arm(block, &targets, dominators));
             let mut outcome = plan.branch_outcome(block, &targets);
             plan.after_block[block] = plan.sequence(&mut outcome, &followers);
 
@@ -90,12 +76,14 @@ impl Plan {
                 let followers = plan.sequence(&mut outcome, &loop_followers[this]);
                 plan.after_loop[this].extend(followers);
             }
-            if outcome.1 >= MAX_NESTING {
-                return Err(Error::limit(format!("control flow is nested more than {MAX_NESTING} deep")));
-            }
             plan.outcomes[block] = outcome;
         }
-        Ok(plan)
+        plan
+    }
+
+    /// How deeply selections and loops are nested.
+    pub fn depth(&self) -> u32 {
+        self.outcomes[self.cfg.order[0]].1
     }
 
     /// When no thread comes out of one side of a branch, the other side can follow the branch instead of nesting in it.

@@ -1,14 +1,12 @@
 //! Replaces a loop by its trips, where every thread makes the same small number of them.
 
-use super::{Counted, close, counted_loops};
+use super::{Counted, MAX_FUNCTION_SIZE, close, counted_loops};
 use crate::analysis::{Extent, Interval, Nest, Ranges};
 use crate::{Builder, Effect, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
 /// The weight that one loop may grow to.
 const MAX_SIZE: usize = 1200;
-/// Growth stops at this size of the whole function.
-const MAX_FUNCTION_SIZE: usize = 12_000;
 /// Compilers mark the loops that they leave for the last few trips as not to be unrolled.
 const MAX_ROLLED_TRIPS: usize = 3;
 

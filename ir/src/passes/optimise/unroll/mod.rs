@@ -13,6 +13,9 @@ use crate::analysis::{Classes, Nest, SimpleLoop};
 use crate::{Block, Builder, Edge, Function, Inst, Op, Space, Terminator, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Growth stops at this size of the whole function.
+const MAX_FUNCTION_SIZE: usize = 12_000;
+
 /// An innermost loop whose latch is its only way out.
 struct Counted {
     shape: SimpleLoop,

@@ -3,7 +3,7 @@
 //! A new loop works out whether that many more trips will run, loads for all of them, and then runs them. The
 //! original loop finishes what is left.
 
-use super::{Copies, Counted, close, copy_insts, counted_loops};
+use super::{Copies, Counted, MAX_FUNCTION_SIZE, close, copy_insts, counted_loops};
 use crate::analysis::Nest;
 use crate::{Builder, Edge, Effect, Function, Inst, Value, Values};
 
@@ -24,7 +24,13 @@ struct Plan {
 pub fn overlap_loads(function: &mut Function) {
     let nest = Nest::with_preheaders(function);
     let loops = counted_loops(function, &nest);
-    let plans: Vec<_> = loops.iter().filter_map(|counted| Some((counted, plan(function, &nest, counted)?))).collect();
+    let mut plans: Vec<_> =
+        loops.iter().filter_map(|counted| Some((counted, plan(function, &nest, counted)?))).collect();
+    let mut size = function.live_insts().count();
+    plans.retain(|(counted, plan)| {
+        size += plan.trips * counted.size;
+        size <= MAX_FUNCTION_SIZE
+    });
     if plans.is_empty() {
         return;
     }
