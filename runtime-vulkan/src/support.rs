@@ -209,7 +209,8 @@ impl Support {
         };
         let kernels = family(compute).queue_count.min(KERNEL_QUEUES);
         let (copy, spare) = match (0..self.families.len() as u32).find(is_copy_engine) {
-            Some(copy) => (copy, family(copy).queue_count),
+            // NVIDIA's second copy queue adds 18 ms to every start, and overlaps no better than a queue for kernels.
+            Some(copy) => (copy, 1),
             None => (compute, family(compute).queue_count - kernels),
         };
         let mut queues = vec![(compute, Role::Kernels); kernels as usize];

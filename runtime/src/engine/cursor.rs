@@ -2,7 +2,7 @@
 //!
 //! A wait across lanes ends a batch in both, while one within a lane is a barrier at most. So a stream's kernels move
 //! to the lane of the work that they wait for, and otherwise, when the stream is idle, to an idle lane. Large copies
-//! over the bus go to lanes of their own, one for each direction, so that they overlap kernels and each other.
+//! over the bus go to other lanes, one for each direction, so that they overlap kernels and each other.
 
 use std::ptr;
 use std::sync::Arc;
@@ -146,7 +146,7 @@ impl Cursor {
             self.device.lanes.iter().any(|lane| lane.end() > lane.finished().max(own(lane)))
         };
         if rows == 1 && bytes >= OVERLAPPING_COPY && (bytes >= LONG_COPY || self.lane.copies_only() || is_shared()) {
-            self.detour = self.device.copy_lane(to_host);
+            self.detour = self.device.copy_lane(to_host, self.choose_home());
         }
         let appended = append_copy(self, transfer, None);
         self.detour = None;

@@ -155,10 +155,14 @@ impl Device {
         &self.lanes[..self.lanes.partition_point(|lane| !lane.copies_only())]
     }
 
-    /// `None` if there is no such lane, or no second stream whose work a copy could overlap.
-    pub(super) fn copy_lane(&self, to_host: bool) -> Option<&Lane> {
-        let lanes = &self.lanes[self.kernel_lanes().len()..];
-        if to_host { lanes.last() } else { lanes.first() }.filter(|_| self.streams_made.load(Ordering::Relaxed) != 0)
+    /// A lane apart from the stream's `home` and from copies in the other direction. `None` if there is none, or no
+    /// second stream whose work a copy could overlap.
+    pub(super) fn copy_lane(&self, to_host: bool, home: &Lane) -> Option<&Lane> {
+        let (kernels, copies) = self.lanes.split_at(self.kernel_lanes().len());
+        let lane = copies
+            .get(usize::from(to_host))
+            .or_else(|| kernels.iter().find(|lane| to_host && lane.index != home.index));
+        lane.filter(|_| self.streams_made.load(Ordering::Relaxed) != 0)
     }
 
     pub(super) fn owns(&self, lane: &Lane) -> bool {
