@@ -307,3 +307,28 @@ fn a_volatile_pair_of_words_is_one_access() {
         lowered.body.live_insts().find(|inst| inst.op.access().is_some_and(|access| access.order == Order::Relaxed));
     assert_eq!(lowered.body.types(load.unwrap().results.iter())[..], [Type::B64]);
 }
+
+#[test]
+fn producers_and_consumers_need_no_rounds() {
+    let lowered = checked(|k| {
+        let (b, slot) = (k.b, k.slot(k.b.lane()));
+        let produce = || {
+            b.store(PLAIN, slot, k.hash());
+            k.barrier(Barrier::Arrive, 1, THREADS);
+            k.barrier(Barrier::Wait, 2, THREADS);
+        };
+        let consume = || {
+            k.barrier(Barrier::Wait, 1, THREADS);
+            k.see(b.load(PLAIN, Type::B32, slot));
+            k.barrier(Barrier::Count, 3, 64);
+            k.barrier(Barrier::Arrive, 2, THREADS);
+        };
+        let repeated = |body: &dyn Fn()| {
+            k.repeat(b.u32(0), k.opaque(3), 1, body);
+            []
+        };
+        b.if_else(b.lt_u(k.thread, 32), || repeated(&produce), || repeated(&consume));
+        k.wait();
+    });
+    assert_eq!(lowered.interface.emulations, [""; 0]);
+}
