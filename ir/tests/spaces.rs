@@ -1,6 +1,7 @@
 //! Generic accesses get their space where it is certain, and a test where it is not.
 
 use cuvee_ir::passes::memory::spaces;
+use cuvee_ir::passes::optimise::clean_up;
 use cuvee_ir::{Function, Op, Space};
 
 /// The spaces that a generic store to `v9` may go to, after `code`. `v0` is an argument and `v1` a shared pointer.
@@ -9,13 +10,14 @@ fn spaces_of_store(code: &str) -> Vec<Space> {
         "function f ->
          block0(v2:b32, v3:pred):
            v0:b64 = Load(space:Param) 0:b32
-           v1:b64 = Pack v2, {:#x}:b32
+           v5:b32 = Special(Window(Shared))
+           v1:b64 = Pack v2, v5
            {code}
            Store(space:Generic) v9, 7:b8
-           exit",
-        Space::Shared.window().unwrap()
+           exit"
     );
     let mut function: Function = text.parse().unwrap();
+    clean_up(&mut function);
     spaces::lower(&mut function);
     function.verify().unwrap();
     let stores = function
@@ -52,4 +54,12 @@ fn a_distance_between_spaces_leads_out_of_the_window() {
         spaces_of_store("v4:b64 = Binary(Sub) v0, v1 \n v9:b64 = Binary(Add) v1, v4"),
         [Space::Shared, Space::Global]
     );
+}
+
+#[test]
+fn folding_does_not_hide_a_constant_pointers_space() {
+    let below = "v4:b64 = Pack 0:b32, v5 \n v6:b64 = Binary(Add) v4, -8:b64 \n v9:b64 = Binary(Add) v6, v0";
+    assert_eq!(spaces_of_store(below), [Space::Shared]);
+    let tagged = "v4:b64 = Pack 16:b32, v5 \n v6:b64 = Binary(Xor) v4, -1:b64 \n v9:b64 = Binary(Xor) v6, v0";
+    assert_eq!(spaces_of_store(tagged), [Space::Shared, Space::Global]);
 }

@@ -65,7 +65,7 @@ impl Builder<'_> {
 
     pub fn to_generic(&self, space: Space, address: Value) -> Value {
         match space.window() {
-            Some(window) => self.pack(address, window),
+            Some(_) => self.pack(address, self.special(Special::Window(space))),
             None if space == Space::Param => {
                 self.add(self.special(Special::ParamAddress), self.resize_u(address, Type::B64))
             }
@@ -84,7 +84,7 @@ impl Builder<'_> {
     /// Whether a generic pointer is in `space`. Arguments and constants count as global.
     pub fn points_into(&self, space: Space, pointer: Value) -> Value {
         match space.window() {
-            Some(window) => self.eq(self.high(pointer), window),
+            Some(_) => self.eq(self.high(pointer), self.special(Special::Window(space))),
             None => {
                 self.not(self.or(self.points_into(Space::Shared, pointer), self.points_into(Space::Local, pointer)))
             }

@@ -107,6 +107,8 @@ pub enum Special {
     Implicit(Implicit),
     /// Where dynamic shared memory starts in [`Space::Shared`].
     DynamicSharedBase,
+    /// The value of [`Space::window`]. It stays symbolic until spaces are resolved, so that folding cannot hide it.
+    Window(Space),
     /// The generic address of byte 0 of [`Space::Param`].
     ParamAddress,
     /// The address of the block's [`crate::Interface::scratch_bytes_per_block`], as that stands before placement.

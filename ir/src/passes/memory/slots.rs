@@ -1,7 +1,7 @@
 //! Keeps local slots in registers where every access to them has a constant offset.
 
 use crate::analysis::Cfg;
-use crate::{Binary, Builder, Function, InstData, Op, Slot, Space, Table, Type, Value, Values, Var};
+use crate::{Binary, Builder, Function, InstData, Op, Slot, Space, Special, Table, Type, Value, Values, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A slot, and an offset from its start.
@@ -78,7 +78,9 @@ fn derived_place(function: &Function, inst: &InstData, first: Option<Place>) -> 
             let (slot, offset) = first?;
             Some((slot, offset | constant().filter(|&bits| bits < function.slots[slot].align.into())? as i64))
         }
-        Op::Pack if constant() == Space::Local.window() => first,
+        Op::Pack if function.operands_of::<0>(inst.args[1], Op::Special(Special::Window(Space::Local))).is_some() => {
+            first
+        }
         Op::ZeroExtend | Op::SignExtend => first,
         Op::Truncate if function.ty(inst.results.first()) == Type::B32 => first,
         _ => None,

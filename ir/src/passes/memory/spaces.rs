@@ -2,7 +2,8 @@
 
 use crate::analysis::Cfg;
 use crate::{
-    Access, Binary, Builder, Def, Function, InstData, Op, Order, Space, Table, Type, Value, ValueData, Values,
+    Access, Binary, Builder, Def, Function, InstData, Op, Order, Space, Special, Table, Type, Value, Values,
+    replaced_by,
 };
 
 bitflags::bitflags! {
@@ -25,6 +26,10 @@ pub fn infer(function: &mut Function) {
 /// Resolves every access.
 pub fn lower(function: &mut Function) {
     resolve(function, true);
+    function.rewrite(|b, inst| {
+        let Op::Special(Special::Window(space)) = inst.op else { return None };
+        replaced_by(b.constant(Type::B32, space.window()?))
+    });
 }
 
 fn resolve(function: &mut Function, test_the_rest: bool) {
@@ -69,17 +74,8 @@ struct Flow {
 impl Flow {
     fn new(function: &Function) -> Self {
         let cfg = Cfg::new(function);
-        let of_constant = |value: &ValueData| match value.def {
-            Def::Const(bits @ 1..) => {
-                let upper_word = if value.ty == Type::B64 { bits >> 32 } else { bits };
-                WINDOWS
-                    .into_iter()
-                    .find(|(space, _)| space.window() == Some(upper_word))
-                    .map_or(Origins::OTHER, |(_, origin)| origin)
-            }
-            _ => Origins::empty(),
-        };
-        let origins = function.values.values().map(of_constant).collect();
+        let of_constant = |def| if let Def::Const(1..) = def { Origins::OTHER } else { Origins::empty() };
+        let origins = function.values.values().map(|value| of_constant(value.def)).collect();
         let mut flow = Flow { origins, loaded: Origins::OTHER };
         let mut changed = true;
         let grow = |known: &mut Origins, more: Origins, changed: &mut bool| {
@@ -115,6 +111,8 @@ impl Flow {
         match (inst.op, &inst.args[..]) {
             (Op::Load(Access { space: Space::Param, .. }) | Op::Compare(_), _) => Origins::OTHER,
             (Op::Load(_) | Op::Atomic(..), _) => self.loaded,
+            (Op::Special(Special::Window(Space::Shared)), _) => Origins::SHARED,
+            (Op::Special(Special::Window(_)), _) => Origins::LOCAL,
             (Op::Select, [_, arms @ ..]) => self.union(arms),
             (Op::Pack, &[_, upper]) | (Op::High, &[upper]) if function.ty(upper) >= Type::B32 => self.origins[upper],
             // The lower half of a certain pointer is its address within the window.
