@@ -20,15 +20,17 @@ bitflags::bitflags! {
         const LOADED_GLOBAL = 1 << 2;
         const LOADED_SHARED = 1 << 3;
         const LOADED_LOCAL = 1 << 4;
-        /// It is the result of a multiply-add with a constant addend.
+        /// It is a sum with a constant term.
         const OFFSET = 1 << 5;
         /// A constant other than zero, with which products may be inexact. Most loops start their sums at zero.
         const NUMBER = Self::CONSTANT.bits() | 1 << 6;
+        const PRODUCT = 1 << 7;
     }
 }
 
 const FMA: Op = Op::Float(Float::Native(NativeFloat::Fma, Format::F32));
 const ADD: Op = Op::Float(Float::Native(NativeFloat::Add, Format::F32));
+const SUB: Op = Op::Float(Float::Native(NativeFloat::Sub, Format::F32));
 const MUL: Op = Op::Float(Float::Native(NativeFloat::Mul, Format::F32));
 const NEG: Op = Op::Float(Float::Native(NativeFloat::Neg, Format::F32));
 const WIDEN: Op = Op::Float(Float::Native(NativeFloat::Convert { from: Format::F16 }, Format::F32));
@@ -52,11 +54,12 @@ pub fn shield(kernel: &mut Kernel) {
         let zero = *zero.get_or_insert_with(|| unknown_zero(&b));
         for inst in insts {
             let data = b.function().insts[inst].clone();
-            let folded = folded_operand(&b, &data, &origins)
-                .or_else(|| distributed_factor(&data, &origins).filter(|_| contracts));
+            let folded = folded_operand(&b, &data, &origins);
             for (position, &arg) in data.args.iter().enumerate() {
                 let narrowed = drops_round_trips && origins[arg].contains(Origins::NARROWED);
-                if folded == Some(position) || (narrowed && leads_to_widening(data.op, position, widened)) {
+                let rearranged = contracts && data.op == FMA && is_rearranged(&b.function(), &data, position, &origins);
+                if folded == Some(position) || rearranged || (narrowed && leads_to_widening(data.op, position, widened))
+                {
                     let hidden = b.xor(arg, b.resize_u(zero, b.ty(arg)));
                     b.function_mut().insts[inst].args[position] = hidden;
                 }
@@ -93,10 +96,24 @@ fn folded_operand(b: &Builder, inst: &InstData, origins: &Table<Value, Origins>)
     }
 }
 
-/// A driver that contracts also multiplies out `(x * y + constant) * constant`.
-fn distributed_factor(inst: &InstData, origins: &Table<Value, Origins>) -> Option<usize> {
-    let is = |position: usize, origin| origins[inst.args[position]].contains(origin);
-    (0..2).find(|&factor| inst.op == FMA && is(factor, Origins::NUMBER) && is(1 - factor, Origins::OFFSET))
+/// The multiply and the add that stand for a multiply-add are not marked exact, so the driver merges them with the
+/// operations that feed them, even exact ones.
+fn is_rearranged(function: &Function, fma: &InstData, position: usize, origins: &Table<Value, Origins>) -> bool {
+    let is = |position: usize, origin| origins[fma.args[position]].contains(origin);
+    let [x, y, addend] = [0, 1, 2].map(|position| without_signs(function, fma.args[position]));
+    match position {
+        // It takes the common factor out of `-x * y - x`.
+        2 => (addend == x || addend == y) && fma.args[..] != [x, y, addend],
+        // It reorders `(x * y) * z`, and multiplies out `(x + constant) * constant`.
+        _ => is(position, Origins::PRODUCT) || (is(position, Origins::NUMBER) && is(1 - position, Origins::OFFSET)),
+    }
+}
+
+fn without_signs(function: &Function, mut value: Value) -> Value {
+    while let Some([negated]) = function.operands_of(value, NEG) {
+        value = negated;
+    }
+    value
 }
 
 /// The multiply-adds whose product a driver could compute elsewhere, and then not contract: the kernel has the same
@@ -108,10 +125,8 @@ fn shared_products(function: &mut Function) -> FxHashSet<Inst> {
     let cfg = Cfg::new(function);
     let (loops, homes) = (Loops::new(&cfg, &Dominators::new(&cfg)), defining_blocks(function, &cfg));
     let factors = |inst: &InstData| {
-        let [x, y] = [inst.args[0], inst.args[1]].map(|mut factor| {
-            while let Some([negated]) = function.operands_of(factor, NEG) {
-                factor = negated;
-            }
+        let [x, y] = [inst.args[0], inst.args[1]].map(|factor| {
+            let factor = without_signs(function, factor);
             function.as_const(factor).map(|bits| bits << 33).ok_or(factor)
         });
         (x.min(y), x.max(y))
@@ -185,7 +200,7 @@ fn result_origins(inst: &InstData, origins: &Table<Value, Origins>) -> Origins {
         true => Origins::NUMBER,
         false => Origins::empty(),
     };
-    let bits = any(&inst.args) - Origins::NUMBER - Origins::OFFSET;
+    let bits = any(&inst.args) - Origins::NUMBER - Origins::OFFSET - Origins::PRODUCT;
     match inst.op {
         Op::Load(access) if access.space == Space::Local => Origins::LOADED_LOCAL | Origins::NUMBER,
         Op::Load(access) if inst.op.effect() == Effect::Reads => loaded_from(access.space),
@@ -194,6 +209,9 @@ fn result_origins(inst: &InstData, origins: &Table<Value, Origins>) -> Origins {
         NARROW => Origins::NARROWED | constant,
         Op::Float(Float::Native(NativeFloat::Abs | NativeFloat::Min | NativeFloat::Max, _)) => bits | constant,
         FMA if origins[inst.args[2]].contains(Origins::NUMBER) => Origins::OFFSET | constant,
+        ADD | SUB if any(&inst.args).contains(Origins::NUMBER) => Origins::OFFSET | constant,
+        ADD if inst.args[0] == inst.args[1] => Origins::PRODUCT | constant,
+        MUL => Origins::PRODUCT | constant,
         NEG => any(&inst.args),
         Op::Float(_) => constant,
         _ => bits | constant,
