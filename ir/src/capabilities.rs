@@ -60,11 +60,11 @@ bitflags::bitflags! {
         /// The driver does not drop a conversion to f16 together with one back to f32.
         const ROUND_TRIP16 = 1 << 26;
         /// Conversions from 64-bit integers to f32 round once.
-        const FROM_INT64 = 1 << 28;
+        const FROM_INT64 = 1 << 27;
         /// A load that no lane reaches does not happen. lavapipe makes it anyway if its address is uniform.
-        const MASKED_LOADS = 1 << 27;
+        const MASKED_LOADS = 1 << 28;
         /// Matrix products run on [`Capabilities::matrix_units`].
-        const MATRICES = 1 << 28;
+        const MATRICES = 1 << 29;
         /// Workgroups start in the order of their ids.
         const ORDERED_WORKGROUPS = 1 << 40;
     }

@@ -93,7 +93,7 @@ pub fn exact_form(op: NativeFloat, format: Format) -> Option<Float> {
         NativeFloat::Add => arithmetic(Arithmetic::Add),
         NativeFloat::Sub => arithmetic(Arithmetic::Sub),
         NativeFloat::Mul => arithmetic(Arithmetic::Mul),
-        NativeFloat::Fma => arithmetic(Arithmetic::Fma),
+        NativeFloat::Fma | NativeFloat::LooseFma => arithmetic(Arithmetic::Fma),
         NativeFloat::Div => arithmetic(Arithmetic::Div),
         NativeFloat::Sqrt => arithmetic(Arithmetic::Sqrt),
         NativeFloat::Neg => arithmetic(Arithmetic::Neg),

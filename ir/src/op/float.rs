@@ -129,6 +129,8 @@ pub enum NativeFloat {
     Sub,
     Mul,
     Fma,
+    /// A multiply-add that may flush denormals in any mode, which some drivers do more dependably.
+    LooseFma,
     Div,
     Sqrt,
     InverseSqrt,

@@ -76,6 +76,12 @@ impl Lowering<'_, '_> {
 
     fn nearest(&self, op: Arithmetic, mode: FloatMode, args: &[Value]) -> Value {
         let (b, format, layout) = (self.b, mode.format, Layout::of(mode.format));
+        if op == Arithmetic::Fma
+            && !(mode.flush && self.matches(mode))
+            && let Some(step) = self.polynomial_step(format, args)
+        {
+            return step;
+        }
         let mut operands = self.operands(mode, args);
         let result = self.native(native_form(op), format, &operands);
         if self.loses_denormals(mode) {
@@ -89,6 +95,21 @@ impl Lowering<'_, '_> {
         let twice = layout.magnitude(b, self.native(native_form(op), format, &operands));
         let tiny = b.or(layout.is_tiny(b, result), b.lt_u(twice, layout.above_min_normal(1)));
         b.select(tiny, layout.sign(b, result), result)
+    }
+
+    /// A step of Horner's rule, `partial * x + constant`, to which denormals make no difference: where `x` is denormal,
+    /// `partial` is the previous constant, and their product is rounded away.
+    fn polynomial_step(&self, format: Format, args: &[Value]) -> Option<Value> {
+        let layout = Layout::of(format);
+        let moderate = layout.power_of_two(-40)..layout.power_of_two(40);
+        let is_moderate = |x| self.b.as_const(x).is_some_and(|bits| moderate.contains(&(bits & layout.infinity())));
+        (matches!(format, Format::F32 | Format::F64) && is_moderate(args[2])).then_some(())?;
+        let mut polynomials = self.record.polynomials.borrow_mut();
+        let is_partial = |&(partial, x): &(Value, Value)| is_moderate(partial) || polynomials.contains(&(partial, x));
+        let (_, x) = [(args[0], args[1]), (args[1], args[0])].into_iter().find(is_partial)?;
+        let result = self.native(NativeFloat::LooseFma, format, args);
+        polynomials.insert((result, x));
+        Some(result)
     }
 
     /// False if each operand is zero or at least the square root of the smallest normal number. Then no product is
@@ -183,9 +204,9 @@ impl Lowering<'_, '_> {
     /// error, even when it underflows. A denormal fraction is too small to matter.
     fn floored_fma(&self, args: &[Value]) -> Value {
         let args = &[self.unflushed(Format::F32, args[0]), args[1], args[2]];
-        let sum = self.native(NativeFloat::Fma, Format::F32, args);
+        let sum = self.native(NativeFloat::LooseFma, Format::F32, args);
         let difference = self.native(NativeFloat::Sub, Format::F32, &[args[2], sum]);
-        let error = self.native(NativeFloat::Fma, Format::F32, &[args[0], args[1], difference]);
+        let error = self.native(NativeFloat::LooseFma, Format::F32, &[args[0], args[1], difference]);
         self.b.add(sum, self.b.shr_s(error, 31))
     }
 }

@@ -29,7 +29,7 @@ impl Lowering<'_, '_> {
         let (quotient, mut right) = match reciprocal {
             // With the nearest reciprocal, one step is always enough (Markstein).
             Some(_) => {
-                let quotient = self.native(NativeFloat::Fma, format, &[remainder, estimate, rough]);
+                let quotient = self.native(NativeFloat::LooseFma, format, &[remainder, estimate, rough]);
                 (quotient, self.is_far_from_underflow(format, quotient))
             }
             None => {
@@ -40,7 +40,7 @@ impl Lowering<'_, '_> {
         if b.as_const(divisor).is_none_or(|bits| bits & !format.ty().sign_bit() < Layout::of(format).one()) {
             right = b.and(right, self.is_far_from_underflow(format, dividend));
         }
-        if reciprocal.is_none() && (format == Format::F64 || !self.matches(mode)) {
+        if reciprocal.is_none() && !(mode.flush && self.matches(mode)) {
             right = b.and(right, self.is_far_from_underflow(format, divisor));
         }
         if reciprocal.is_none() && format == Format::F64 {
@@ -111,7 +111,7 @@ impl Lowering<'_, '_> {
 
     /// `minuend - x * y`, rounded once.
     fn less_product(&self, format: Format, minuend: Value, x: Value, y: Value) -> Value {
-        self.native(NativeFloat::Fma, format, &[self.native(NativeFloat::Neg, format, &[y]), x, minuend])
+        self.native(NativeFloat::LooseFma, format, &[self.native(NativeFloat::Neg, format, &[y]), x, minuend])
     }
 
     /// Good to 21 bits for f32, and to 38 for f64.
@@ -121,7 +121,7 @@ impl Lowering<'_, '_> {
         }
         let seed = self.b.pack(self.b.u32(0), self.high_word_reciprocal(self.b.high(x)));
         let error = self.less_product(format, self.power_of_two(format, 0), seed, x);
-        self.native(NativeFloat::Fma, format, &[seed, error, seed])
+        self.native(NativeFloat::LooseFma, format, &[seed, error, seed])
     }
 
     /// Good to 21 bits for f32, and to 38 for f64.
@@ -133,7 +133,7 @@ impl Lowering<'_, '_> {
         let half_seed = self.b.sub(seed, Layout::of(format).min_normal());
         let root = self.native(NativeFloat::Mul, format, &[x, seed]);
         let error = self.less_product(format, self.power_of_two(format, 0), root, seed);
-        self.native(NativeFloat::Fma, format, &[half_seed, error, seed])
+        self.native(NativeFloat::LooseFma, format, &[half_seed, error, seed])
     }
 
     /// `rough + remainder * estimate * 2^scale`, and whether the estimate's error cannot have changed its rounding.
@@ -143,8 +143,9 @@ impl Lowering<'_, '_> {
         let margin = layout.min_normal() >> if format == Format::F32 { 19 } else { 35 };
         let correction = self.native(NativeFloat::Mul, format, &[remainder, estimate]);
         let factors = [layout.power_of_two(scale) + margin, layout.power_of_two(scale) - 2 * margin];
-        let [above, below] = factors
-            .map(|factor| self.native(NativeFloat::Fma, format, &[correction, b.constant(format.ty(), factor), rough]));
+        let [above, below] = factors.map(|factor| {
+            self.native(NativeFloat::LooseFma, format, &[correction, b.constant(format.ty(), factor), rough])
+        });
         (above, self.native_compare(FloatCompare::Eq, format, above, below))
     }
 

@@ -133,7 +133,7 @@ impl Lowering<'_, '_> {
     /// Rounds once or twice, whichever the device does natively.
     fn multiply_add(&self, x: Value, y: Value, addend: Value) -> Value {
         match self.has(Features::FMA32) {
-            true => self.native(NativeFloat::Fma, Format::F32, &[x, y, addend]),
+            true => self.native(NativeFloat::LooseFma, Format::F32, &[x, y, addend]),
             false => self.single(NativeFloat::Add, self.single(NativeFloat::Mul, x, y), addend),
         }
     }

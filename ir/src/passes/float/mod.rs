@@ -66,6 +66,8 @@ struct Record {
     flushed: RefCell<FxHashMap<(Value, Format), Value>>,
     /// The f32 values that are known to lie in [+0, 1].
     fractions: RefCell<FxHashSet<Value>>,
+    /// Each polynomial with constant coefficients, and its variable.
+    polynomials: RefCell<FxHashSet<(Value, Value)>>,
     emulations: RefCell<BTreeSet<&'static str>>,
 }
 

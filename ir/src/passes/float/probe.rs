@@ -155,7 +155,7 @@ fn checks(claimed: Features) -> Vec<Check> {
         add(present, format, &comparisons);
         add(Features::MIN_MAX, format, &[Min, Max]);
         if format == Format::F32 {
-            add(Features::FMA32, format, &[Fma]);
+            add(Features::FMA32, format, &[Fma, LooseFma]);
             add(Features::FROM_INT64, format, &[FromInt { signed: true }, FromInt { signed: false }]);
             add(Features::EXACT_DIVIDE32, format, &[Div, Sqrt]);
             add(Features::ACCURATE_ROOTS, format, &[Div, Sqrt, InverseSqrt]);
@@ -236,7 +236,7 @@ impl Check {
     fn arity(self) -> usize {
         use NativeFloat::*;
         match self.op {
-            Fma => 3,
+            Fma | LooseFma => 3,
             Add | Mul | Div | Min | Max | Compare(_) if self.approximation().is_none() => 2,
             _ => 1,
         }
@@ -302,14 +302,15 @@ impl Check {
             let excused = flush && self.feature == Features::MIN_MAX && self.format == Format::F32;
             let result =
                 if excused && is_denormal(Format::F32, result) { result & Type::B32.sign_bit() } else { result };
-            wanted.allows(self.format, result) || self.is_unspecified(flush, args)
+            wanted.allows(self.format, result) || self.is_unspecified(flush, denormal, args)
         };
         (!right).then_some(Mistake { check: self, flush, denormal, case })
     }
 
     /// Cases that the lowering handles by itself.
-    fn is_unspecified(self, flush: bool, args: &[u64]) -> bool {
+    fn is_unspecified(self, flush: bool, denormal: bool, args: &[u64]) -> bool {
         match self.op {
+            NativeFloat::LooseFma => denormal,
             NativeFloat::Neg | NativeFloat::Abs => flush && self.format == Format::F32,
             NativeFloat::ToInt { .. } => self.format == Format::F64 && f64::from_bits(args[0]).is_nan(),
             _ => false,

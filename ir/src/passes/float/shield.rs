@@ -29,6 +29,7 @@ bitflags::bitflags! {
 }
 
 const FMA: Op = Op::Float(Float::Native(NativeFloat::Fma, Format::F32));
+const LOOSE_FMA: Op = Op::Float(Float::Native(NativeFloat::LooseFma, Format::F32));
 const ADD: Op = Op::Float(Float::Native(NativeFloat::Add, Format::F32));
 const SUB: Op = Op::Float(Float::Native(NativeFloat::Sub, Format::F32));
 const MUL: Op = Op::Float(Float::Native(NativeFloat::Mul, Format::F32));
@@ -89,7 +90,9 @@ fn folded_operand(b: &Builder, inst: &InstData, origins: &Table<Value, Origins>)
     let last = inst.args.len() - 1;
     match op {
         // lavapipe rounds a constant product before it adds.
-        NativeFloat::Fma => may_fold(&inst.args[..2]).then(|| usize::from(is_literal(&inst.args[1]))),
+        NativeFloat::Fma | NativeFloat::LooseFma => {
+            may_fold(&inst.args[..2]).then(|| usize::from(is_literal(&inst.args[1])))
+        }
         _ if op.is_approximate() => may_fold(&inst.args[last..]).then_some(last),
         // What our own folder left involves NaN or denormals.
         _ => inst.args.iter().all(is_literal).then_some(last),
@@ -194,7 +197,7 @@ fn origins(function: &Function) -> Table<Value, Origins> {
 
 fn result_origins(inst: &InstData, origins: &Table<Value, Origins>) -> Origins {
     let any = |args: &[Value]| args.iter().map(|&arg| origins[arg]).collect::<Origins>();
-    let keeps_zero = matches!(inst.op, ADD | MUL | FMA);
+    let keeps_zero = matches!(inst.op, ADD | MUL | FMA | LOOSE_FMA);
     let constant = match inst.args.iter().all(|&arg| origins[arg].contains(Origins::CONSTANT)) {
         true if keeps_zero => any(&inst.args) & Origins::NUMBER,
         true => Origins::NUMBER,
@@ -208,7 +211,7 @@ fn result_origins(inst: &InstData, origins: &Table<Value, Origins>) -> Origins {
         Op::Select => any(&inst.args[1..]),
         NARROW => Origins::NARROWED | constant,
         Op::Float(Float::Native(NativeFloat::Abs | NativeFloat::Min | NativeFloat::Max, _)) => bits | constant,
-        FMA if origins[inst.args[2]].contains(Origins::NUMBER) => Origins::OFFSET | constant,
+        FMA | LOOSE_FMA if origins[inst.args[2]].contains(Origins::NUMBER) => Origins::OFFSET | constant,
         ADD | SUB if any(&inst.args).contains(Origins::NUMBER) => Origins::OFFSET | constant,
         ADD if inst.args[0] == inst.args[1] => Origins::PRODUCT | constant,
         MUL => Origins::PRODUCT | constant,

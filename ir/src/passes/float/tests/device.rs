@@ -60,7 +60,10 @@ impl Device {
         for &(op, format) in &program.natives {
             let from = if let NativeFloat::Convert { from } = op { from } else { format };
             assert!(self.has_format(format) && self.has_format(from), "{op:?} of {format:?} on {self:?}");
-            assert!(op != NativeFloat::Fma || self.fuses(format), "unfused {format:?} on {self:?}");
+            assert!(
+                !matches!(op, NativeFloat::Fma | NativeFloat::LooseFma) || self.fuses(format),
+                "unfused {format:?} on {self:?}"
+            );
         }
         program
     }
@@ -96,6 +99,10 @@ impl Device {
 
     fn compute(self, op: NativeFloat, format: Format, args: &[u64], types: [Type; 2], rng: &mut Rng) -> u64 {
         use NativeFloat::*;
+        if op == LooseFma {
+            let careless = self.features - Features::DENORMALS32 - Features::FLUSH32 - Features::DENORMALS64;
+            return Device { features: careless, ..self }.compute(Fma, format, args, types, rng);
+        }
         if format.is_packed() {
             let [low, high] = [0, 16].map(|shift| {
                 let halves: Vec<u64> = args.iter().map(|pair| pair >> shift & 0xffff).collect();

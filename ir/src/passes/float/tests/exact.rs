@@ -270,3 +270,26 @@ fn runs_of_operations() {
         }
     }
 }
+
+#[test]
+fn polynomials() {
+    for mode in modes(F32, &NEAREST).chain(modes(F64, &NEAREST)) {
+        let (op, ty) = (Float::Arithmetic(Fma, mode), mode.format.ty());
+        for numbers in [[1e12, -2e-12, 0.3, 1.0], [3e38, 1e-3, 1e-30, 0.0]] {
+            let [first, rest @ ..] =
+                numbers.map(|number: f64| outcome_bits(F64, mode.format, number.to_bits()).unwrap());
+            let function = function(&[ty], ty, |b, x| {
+                rest.iter().fold(b.constant(ty, first), |sum, &bits| {
+                    b.op(Op::Float(op), &[sum, x[0], b.constant(ty, bits)], ty)
+                })
+            });
+            for (device, program) in lowered(&function) {
+                for x in sample_indices(0).skip(156).map(|index| samples::numbers(mode.format, index)[0]) {
+                    if let Some(wanted) = rest.iter().try_fold(first, |sum, &bits| fold(op, &[sum, x, bits], ty, ty)) {
+                        assert_eq!(program.run(&[x]), [wanted], "{mode:?} {numbers:?} at {x:#x} on {device:?}");
+                    }
+                }
+            }
+        }
+    }
+}

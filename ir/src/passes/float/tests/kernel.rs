@@ -134,6 +134,8 @@ fn only_what_a_driver_would_spoil_is_hidden_from_it() {
     assert_eq!(hidden_operands(error_of_product), 1);
     assert_eq!(hidden_operands(|b, x| in_a_loop(b, x[2], &|sum| exact(b, Fma, &[x[0], x[1], sum]))), 1);
     assert_eq!(hidden_operands(|b, x| exact(b, Fma, &[number(b, 0.3), number(b, 0.7), x[0]])), 1);
+    assert_eq!(hidden_operands(|b, x| exact(b, Fma, &[exact(b, Mul, &x[..2]), x[0], x[2]])), 1);
+    assert_eq!(hidden_operands(|b, x| exact(b, Fma, &[x[0], x[1], exact(b, Neg, &x[..1])])), 1);
     assert_eq!(
         hidden_operands(|b, x| exact(b, Fma, &[exact(b, Fma, &[x[0], x[1], number(b, 0.3)]), number(b, 0.7), x[2]])),
         1
