@@ -17,6 +17,7 @@ mod graph;
 mod id;
 mod memory;
 mod os;
+pub mod profile;
 mod services;
 mod settings;
 mod stream;

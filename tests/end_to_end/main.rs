@@ -6,6 +6,7 @@ mod benchmarks;
 mod compile;
 mod devices;
 mod lab;
+mod profile;
 mod programs;
 mod random;
 mod stand_ins;
@@ -22,6 +23,7 @@ fn main() -> Result<ExitCode> {
         benchmarks::trials()?,
         compile::trials()?,
         devices::trials(),
+        profile::trials(),
         random::trials(),
         stand_ins::trials()?,
     ];

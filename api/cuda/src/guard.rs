@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use cuvee_runtime::{Code, Error, Result};
+use cuvee_runtime::{Code, Error, Result, profile};
 use parking_lot::Mutex;
 
 use crate::os;
@@ -43,6 +43,9 @@ impl Call {
             _ => return Code::NotInitialized as u32,
         }
         PER_THREAD.set(self.per_thread);
+        // A forked child may have inherited the profile's lock in its held state.
+        let is_timed = profile::is_on() && self.name.starts_with("cu") && STATE.load(Ordering::Relaxed) != FORKED;
+        let _span = if is_timed { profile::span(self.name) } else { None };
         let panicked =
             |_| Err(Code::Unknown.because(format_args!("{} hit a fault in cuvee; please report it", self.name)));
         match panic::catch_unwind(AssertUnwindSafe(answer)).unwrap_or_else(panicked) {

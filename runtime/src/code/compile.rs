@@ -27,7 +27,7 @@ pub(super) fn pipeline(kernel: &Kernel, device: &'static engine::Device, variant
     let key = kernel.cache_key("pipeline", &inputs);
     let build = |compiled: &Compiled| {
         let built = device.pipeline(&compiled.code, &compiled.interface, &compiled.driver_cache);
-        built.map_err(|error| naming(kernel, error))
+        built.map(|pipeline| pipeline.named(&kernel.declaration().name)).map_err(|error| naming(kernel, error))
     };
 
     if let Some(compiled) = settings().dump_dir.is_none().then(|| Cache::global().get(key)).flatten() {
@@ -40,6 +40,7 @@ pub(super) fn pipeline(kernel: &Kernel, device: &'static engine::Device, variant
         );
         return Ok(pipeline);
     }
+    let _span = crate::profile::span("(compiling, within a call or in the background)");
     let mut compiled = compile(kernel, device, variant)?;
     let translation = start.elapsed();
     let pipeline = build(&compiled)?;

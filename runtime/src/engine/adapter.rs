@@ -70,7 +70,7 @@ impl Adapter {
         exit::watch(device);
         let mut capabilities = self_test::capabilities(device)?;
         capabilities.features -= self.settings.disabled;
-        device.set_capabilities(capabilities);
+        device.make_ready(capabilities)?;
         Ok(device)
     }
 }

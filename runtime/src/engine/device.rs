@@ -17,9 +17,10 @@ use super::lane::Lane;
 use super::mark::may_wait;
 use super::memory::Watched;
 use super::pool::Pool;
+use super::stopwatch::Stopwatch;
 use super::timeline::Timeline;
 use super::{Access, crew};
-use crate::{Code, Error, Result};
+use crate::{Code, Error, Result, profile};
 
 /// With fewer cores, a spinning thread would take one from the program.
 const CORES_TO_SPIN: usize = 4;
@@ -40,6 +41,8 @@ pub struct Device {
     late_error: Mutex<Option<Error>>,
     pub(super) slots: Mutex<Slots>,
     pub(super) kernels: Kernels,
+    /// Set only while a profile is being taken.
+    pub(super) stopwatch: OnceLock<Stopwatch>,
 
     /// The program's memory.
     pub(super) memory: Heap,
@@ -79,6 +82,7 @@ impl Device {
             late_error: Mutex::default(),
             slots: Mutex::default(),
             kernels: Kernels::default(),
+            stopwatch: OnceLock::new(),
             memory: Heap::new(hal, Placement::Device, capacity, retained),
             host_memory: Heap::new(hal, Placement::Host, host_capacity, 512 << 20),
             pool: Pool::default(),
@@ -100,8 +104,13 @@ impl Device {
         self.capabilities.get().unwrap_or(&self.description.capabilities)
     }
 
-    pub(super) fn set_capabilities(&self, capabilities: Capabilities) {
+    /// Ends the self-test.
+    pub(super) fn make_ready(&'static self, capabilities: Capabilities) -> Result<()> {
         self.capabilities.get_or_init(|| capabilities);
+        if profile::is_on() {
+            _ = self.stopwatch.set(Stopwatch::start(self)?);
+        }
+        Ok(())
     }
 
     /// The code for [`Self::pipeline`].

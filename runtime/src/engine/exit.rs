@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock};
 
 use super::{Device, DeviceKind};
-use crate::{Code, Error, Result, os};
+use crate::{Code, Error, Result, os, profile};
 
 /// How long an exit waits for other threads to leave the back end, and then for the device.
 const THREAD_PATIENCE: Duration = Duration::from_secs(120);
@@ -113,12 +113,16 @@ extern "C" fn close(status: i32, _: *mut c_void) {
         // NVIDIA's handler would crash here, after tearing down the parent's device.
         os::exit_now(status);
     }
+    let devices = DEVICES.lock();
+    let deadline = Instant::now() + DEVICE_PATIENCE;
+    devices.iter().filter_map(|device| device.stopwatch.get()).for_each(|stopwatch| stopwatch.stop(deadline));
+    profile::finish();
     if CLOSED.swap(true, Ordering::AcqRel) {
         return;
     }
     drop(INSIDE.try_write_for(THREAD_PATIENCE));
     // A software device runs kernels in this process, in code that its own handlers free.
-    let (deadline, devices) = (Instant::now() + DEVICE_PATIENCE, DEVICES.lock());
+    let deadline = Instant::now() + DEVICE_PATIENCE;
     for device in devices.iter().filter(|device| device.description().kind == DeviceKind::Software) {
         device.lanes.iter().for_each(|lane| lane.drain(deadline));
     }

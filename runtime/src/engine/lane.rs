@@ -218,7 +218,7 @@ impl Lane {
         self.synchronize().map(|()| self.retire(self.finished()))
     }
 
-    /// Gives submitted work until `deadline` to finish, after all other calls have been shut out.
+    /// Gives submitted work until `deadline` to finish. It also works once the exit has shut other calls out.
     pub fn drain(&self, deadline: Instant) {
         if self.backlog() != 0 {
             _ = self.queue.wait(self.submitted(), deadline.duration_since(Instant::now()));

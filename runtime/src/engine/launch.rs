@@ -1,18 +1,19 @@
 //! Turns a launch into dispatches: implicit arguments, scratch memory and split grids.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cuvee_ir::{Implicit, Interface};
 use cuvee_runtime_hal::{self as hal, Command};
 use smallvec::SmallVec;
 
+use super::cursor::Cursor;
 use super::exit::{self, Guarded, guarded};
 use super::heap::Lease;
 use super::sequence::{Order, Sink, Urgency};
 use super::slices::{Slice, Slices};
 use super::watchdog::{self, Pace};
 use super::{Access, Device, Stream};
-use crate::{Code, Result};
+use crate::{Code, Result, profile};
 
 /// A grid is split so that its scratch memory stays under this.
 const SCRATCH_BYTES: u64 = 256 << 20;
@@ -27,6 +28,7 @@ struct Compiled {
     interface: Interface,
     has_counter: bool,
     pace: Pace,
+    name: OnceLock<Arc<str>>,
 }
 
 impl Pipeline {
@@ -37,6 +39,18 @@ impl Pipeline {
     /// What lets [`Device::pipeline`] build this again quickly.
     pub fn cache(&self) -> Result<Vec<u8>> {
         guarded(|| self.0.raw.cache())
+    }
+
+    /// Gives it the kernel's symbol, for profiles.
+    pub fn named(self, symbol: &str) -> Self {
+        if profile::is_on() {
+            _ = self.0.name.set(profile::readable(symbol));
+        }
+        self
+    }
+
+    pub(super) fn name(&self) -> &Arc<str> {
+        self.0.name.get_or_init(|| "(unnamed)".into())
     }
 
     pub(super) fn pace(&self) -> &Pace {
@@ -55,6 +69,7 @@ impl Device {
             interface: interface.clone(),
             has_counter: interface.implicit.iter().any(|(implicit, _)| *implicit == Implicit::LaunchCounter),
             pace: Pace::default(),
+            name: OnceLock::new(),
         })))
     }
 }
@@ -117,12 +132,25 @@ impl Stream {
     /// The pipeline is this device's. The kernel touches only live memory, and no more than `launch.access` says.
     pub unsafe fn launch(&self, launch: &Launch) -> Result<()> {
         self.enqueue(|tail| match tail.cursor() {
-            Some(cursor) if !watchdog::must_slice(self.device(), launch) => dispatch(cursor, launch),
+            Some(cursor) if !watchdog::must_slice(self.device(), launch) => cursor.launch(launch, false),
             _ => {
                 let launch = OwnedLaunch::new(launch);
-                tail.hold(Box::new(move |cursor| watchdog::dispatch_safely(cursor, &launch.get())))
+                tail.hold(Box::new(move |cursor| cursor.launch(&launch.get(), true)))
             }
         })
+    }
+}
+
+impl Cursor {
+    /// Appends one of the program's launches. Only a worker `may_block`, as slicing does.
+    pub fn launch(&mut self, launch: &Launch, may_block: bool) -> Result<()> {
+        let append = |cursor: &mut Self| {
+            if may_block { watchdog::dispatch_safely(cursor, launch) } else { dispatch(cursor, launch) }
+        };
+        match self.device().stopwatch.get() {
+            Some(stopwatch) => stopwatch.time(self, launch.pipeline, append),
+            None => append(self),
+        }
     }
 }
 

@@ -25,6 +25,7 @@ mod self_test;
 mod sequence;
 mod slices;
 mod staging;
+mod stopwatch;
 mod stream;
 #[cfg(test)]
 mod tests;

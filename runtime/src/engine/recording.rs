@@ -43,8 +43,8 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(device: &'static Device) -> Self {
-        // Under a watchdog, where a batch ends is decided anew each time.
-        Self { device, steps: Vec::new(), is_fixed: device.watchdog.is_none() }
+        // Under a watchdog, where a batch ends is decided anew each time, and a profile times each launch.
+        Self { device, steps: Vec::new(), is_fixed: device.watchdog.is_none() && device.stopwatch.get().is_none() }
     }
 
     pub fn launch(&mut self, launch: &Launch) -> Result<()> {
@@ -141,7 +141,7 @@ impl Recorded {
     fn replay(&self, cursor: &mut Cursor, may_block: bool) -> Result<()> {
         let Some(encoded) = &self.encoded else {
             return self.steps.iter().try_for_each(|step| match step {
-                Step::Launch(launch) if may_block => watchdog::dispatch_safely(cursor, &launch.get()),
+                Step::Launch(launch) => cursor.launch(&launch.get(), may_block),
                 _ => step.append(cursor),
             });
         };

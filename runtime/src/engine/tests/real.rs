@@ -23,7 +23,7 @@ fn devices() -> [&'static Device; 2] {
             let adapter = choose(cuvee_runtime_vulkan::adapters(options).unwrap()).unwrap().remove(0);
             let device = Device::new(adapter.open().unwrap(), adapter.description().clone(), watchdog);
             exit::watch(device);
-            device.set_capabilities(self_test::capabilities(device).unwrap());
+            device.make_ready(self_test::capabilities(device).unwrap()).unwrap();
             device
         })
     });

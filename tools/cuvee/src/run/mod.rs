@@ -3,18 +3,25 @@
 mod libraries;
 
 use std::ffi::{OsStr, OsString};
+use std::io::Read;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::{env, io};
+use std::{env, fs, io};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Do not make NVRTC, nvJitLink and nvcc keep PTX. Programs built with ThreadSanitizer need this
     #[arg(long)]
     no_compiler_hooks: bool,
+    /// When a process exits, print its time for each kernel and each call, and the emulations that kernels needed
+    #[arg(long)]
+    profile: bool,
+    /// Write each kernel and call to FILE, as a trace that Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_names = ["PROGRAM", "ARGS"])]
     #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
@@ -31,10 +38,28 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if !options.no_compiler_hooks {
         keep_ptx(&mut command, &folder);
     }
+    if options.profile {
+        command.env("CUVEE_PROFILE", "1");
+    }
+    if let Some(trace) = &options.trace {
+        // Each process adds to the file, from whichever folder it is in by then.
+        empty_trace(trace).with_context(|| format!("cannot write {}", trace.display()))?;
+        command.env("CUVEE_TRACE", path::absolute(trace)?);
+    }
     let error = command.exec();
     eprintln!("cuvee: cannot run {}: {error}", program.display());
     // The statuses that shells give.
     Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))
+}
+
+/// Replaces only an earlier trace: without its value, `--trace` takes the program's name.
+fn empty_trace(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        fs::File::open(path)?.take(1).read_to_end(&mut start)?;
+    }
+    ensure!(matches!(start[..], [] | [b'[']), "it exists and is not a trace; give --trace another name");
+    Ok(fs::write(path, "[]\n")?)
 }
 
 /// Makes the compilers that the program runs give their machine code line information, with which it carries its PTX.
