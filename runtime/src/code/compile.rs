@@ -7,7 +7,7 @@ use std::time::Instant;
 use cuvee_ir::{Interface, Variant};
 use serde::{Deserialize, Serialize};
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Key};
 use crate::engine::{self, Pipeline};
 use crate::{Code, Error, Kernel, Result, settings};
 
@@ -20,17 +20,29 @@ struct Compiled {
     driver_cache: Vec<u8>,
 }
 
+fn key(kernel: &Kernel, device: &engine::Device, variant: &Variant) -> Key {
+    let description = device.description();
+    kernel.cache_key("pipeline", &(variant, device.capabilities(), description.backend, &description.driver_identity))
+}
+
+fn cached(key: Key) -> Option<Compiled> {
+    settings().dump_dir.is_none().then(|| Cache::global().get(key)).flatten()
+}
+
+/// Whether [`pipeline`] would only have to load it.
+pub(super) fn is_cached(kernel: &Kernel, device: &engine::Device, variant: &Variant) -> bool {
+    cached(key(kernel, device, variant)).is_some()
+}
+
 pub(super) fn pipeline(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> Result<Pipeline> {
     let start = Instant::now();
-    let description = device.description();
-    let inputs = (variant, device.capabilities(), description.backend, &description.driver_identity);
-    let key = kernel.cache_key("pipeline", &inputs);
+    let key = key(kernel, device, variant);
     let build = |compiled: &Compiled| {
         let built = device.pipeline(&compiled.code, &compiled.interface, &compiled.driver_cache);
         built.map(|pipeline| pipeline.named(&kernel.declaration().name)).map_err(|error| naming(kernel, error))
     };
 
-    if let Some(compiled) = settings().dump_dir.is_none().then(|| Cache::global().get(key)).flatten() {
+    if let Some(compiled) = cached(key) {
         let pipeline = build(&compiled)?;
         log::info!(
             "loaded {:?} for blocks of {:?} from the cache in {:.1?}",

@@ -116,6 +116,8 @@ impl Family {
         let Some((fit, assumptions)) = chosen else { return };
         let pipeline = Arc::<OnceLock<Pipeline>>::default();
         let variant = Variant { assumptions: assumptions.clone(), ..self.shape.clone() };
+        // A program may queue all its launches before a thread could load the variant.
+        let is_quick = compile::is_cached(request.kernel, request.device, &variant);
         let (kernel, device, slot) = (request.kernel.clone(), request.device, pipeline.clone());
         let build = move || match compile::pipeline(&kernel, device, &variant) {
             Ok(pipeline) => {
@@ -127,6 +129,6 @@ impl Family {
         };
         let position = state.variants.partition_point(|variant| variant.fit <= fit);
         state.variants.insert(position, Specialised { fit, assumptions, pipeline });
-        if settings().specialise == Specialise::Always { build() } else { background::run(build) }
+        if is_quick || settings().specialise == Specialise::Always { build() } else { background::run(build) }
     }
 }

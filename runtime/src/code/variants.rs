@@ -12,6 +12,8 @@ const MAX_COMMON: usize = 4;
 const MISSES_FOR_COMMON: u32 = 8;
 /// Threads that must have run before a variant pays for its compilation.
 const HOT_THREADS: u64 = 1 << 18;
+/// A kernel's first launch need not repeat if it is this large: the next run of the program will repeat it.
+const LARGE_THREADS: u64 = 1 << 20;
 /// How many different launches are watched for a repeat.
 const WATCHED: usize = 16;
 
@@ -64,6 +66,10 @@ impl History {
     }
 
     fn repeated(&mut self, assumptions: Assumptions, threads: u64) -> Option<Assumptions> {
+        if threads >= LARGE_THREADS && self.exact_variants == 0 && self.recent.is_empty() {
+            self.exact_variants = 1;
+            return Some(assumptions);
+        }
         let Some(index) = self.recent.iter().position(|(seen, _)| *seen == assumptions) else {
             self.recent.truncate(WATCHED - 1);
             self.recent.push_front((assumptions, threads));
@@ -99,8 +105,9 @@ mod tests {
     }
 
     #[test]
-    fn a_large_launch_is_specialised_when_it_repeats() {
+    fn a_large_launch_is_specialised_if_it_is_the_first_or_repeats() {
         let mut history = History::default();
+        assert_eq!(history.observe(launch(0, 1 << 20)), Some((Fit::Exact, launch(0, 0).assumptions)));
         assert_eq!(history.observe(launch(1, 1 << 20)), None);
         assert_eq!(history.observe(launch(1, 1 << 20)), Some((Fit::Exact, launch(1, 0).assumptions)));
     }
@@ -116,13 +123,13 @@ mod tests {
         let mut history = History::default();
         let mut shared = launch(0, 0).assumptions;
         shared.values.truncate(1);
-        assert_eq!((0..8).find_map(|size| history.observe(launch(size, 1 << 20))), Some((Fit::Common, shared)));
+        assert_eq!((0..8).find_map(|size| history.observe(launch(size, 1 << 16))), Some((Fit::Common, shared)));
     }
 
     #[test]
     fn variants_are_bounded() {
         let mut history = History::default();
-        let made = (0..10_000).filter_map(|index| history.observe(launch(index / 2, 1 << 20))).count();
+        let made = (0..10_000).filter_map(|index| history.observe(launch(index / 2, 1 << 17))).count();
         assert_eq!(made, MAX_EXACT + MAX_COMMON);
         assert!(!history.wants_more(false));
     }
