@@ -312,11 +312,12 @@ void every_kind() {
   OK(cuGraphHostNodeSetParams, n[5], &host);
   OK(cuGraphEventRecordNodeSetEvent, n[6], events[1]);
   CUgraphExec exec;
-  CUDA_GRAPH_INSTANTIATE_PARAMS options = {CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY};
+  CUDA_GRAPH_INSTANTIATE_PARAMS options = {CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH};
   cuuint64_t flags;
   OK(cuGraphInstantiateWithParams, &exec, graph, &options);
   OK(cuGraphExecGetFlags, exec, &flags);
-  CHECK(flags == options.flags && options.result_out == CUDA_GRAPH_INSTANTIATE_SUCCESS);
+  expect("flags", 0, flags, options.flags);
+  CHECK(options.result_out == CUDA_GRAPH_INSTANTIATE_SUCCESS);
   run(exec, 1, {11, 0, 11, 0, 11, 11});
   advance(2);
   OK(cuGraphExecEventWaitNodeSetEvent, exec, n[0], events[1]);

@@ -354,7 +354,7 @@ void captures() {
   SURVIVES(OK(cuStreamWaitEvent, stream, inside, 0));
   SPOILS(REFUSED(STREAM_CAPTURE_UNSUPPORTED, cuStreamSynchronize, side));
   SPOILS(REFUSED(STREAM_CAPTURE_UNSUPPORTED, cuEventQuery, event));
-  SURVIVES(OK(cuStreamWaitEvent, stream, event, 0));
+  SPOILS(REFUSED(STREAM_CAPTURE_ISOLATION, cuStreamWaitEvent, stream, event, 0));
   SPOILS(REFUSED(STREAM_CAPTURE_UNSUPPORTED, cuStreamQuery, stream));
   SPOILS(REFUSED(STREAM_CAPTURE_UNSUPPORTED, cuCtxSynchronize));
   SPOILS(REFUSED(STREAM_CAPTURE_UNSUPPORTED, cuMemAlloc, &pointer, 16));

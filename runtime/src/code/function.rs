@@ -8,6 +8,7 @@ use super::pipelines::Request;
 use crate::cache::Cache;
 use crate::device::limits;
 use crate::engine::{Launch, ModuleAddresses};
+use crate::memory::with_device_pointers;
 use crate::{Code, Context, Device, Id, Kernel, Limit, Module, Result, settings};
 
 #[derive(Clone)]
@@ -196,7 +197,7 @@ impl Function {
         recorded: bool,
         submit: impl FnOnce(&Launch) -> Result<()>,
     ) -> Result<()> {
-        let context = self.context();
+        let (context, parameters) = (self.context(), &*with_device_pointers(parameters));
         let stack_bytes = context.limit(Limit::StackBytes) as u32;
         let addresses = ModuleAddresses {
             variables: self.module.base(Segment::Ordinary),

@@ -43,8 +43,8 @@ pub struct CaptureInfo {
 /// What an event stands for.
 #[derive(Clone, Default)]
 pub(crate) enum Mark {
-    /// Work on the device, if any.
     #[default]
+    Nothing,
     Recorded,
     Captured {
         capture: Id,
@@ -253,10 +253,13 @@ pub(crate) fn record(stream: &Stream, event: &Event) -> Result<bool> {
 
 /// Waiting for a captured event makes a stream part of its capture.
 pub(crate) fn wait(stream: &Stream, event: &Event) -> Result<bool> {
-    let Mark::Captured { capture: id, nodes } = event.mark().lock().clone() else {
-        // A graph cannot depend on work outside it, so that work has to finish first.
-        let is_capturing = with_capture(stream, |_| Ok(()))?.is_some();
-        return if is_capturing { event.point().synchronize().map(|()| true) } else { Ok(false) };
+    let mark = event.mark().lock().clone();
+    let Mark::Captured { capture: id, nodes } = mark else {
+        let isolate = |capture: &mut Capture| match mark {
+            Mark::Recorded => Err(capture.spoil(Code::StreamCaptureIsolation)),
+            _ => Ok(()),
+        };
+        return Ok(with_capture(stream, isolate)?.is_some());
     };
     let captures = &mut *CAPTURES.lock();
     let own = position(captures, stream)?;

@@ -4,6 +4,7 @@ mod advice;
 mod array;
 mod mapping;
 mod pool;
+mod registered;
 mod texture;
 mod transfer;
 mod words;
@@ -14,6 +15,7 @@ pub use advice::{Advice, Location, RangeAdvice};
 pub use array::{Array, ArrayFlags, ArrayShape, Format, Mipmap};
 pub use mapping::{Mapping, Physical};
 pub use pool::{Pool, PoolProperties, PoolUsage};
+pub(crate) use registered::with_device_pointers;
 pub use texture::{Edge, Sampling, Texels, Texture};
 pub use transfer::{Fill, Memory, Place, Transfer};
 pub use words::{Comparison, Word, WordOperation};
@@ -146,7 +148,9 @@ impl Context {
         self.check()?;
         capture::forbid_unsafe_call()?;
         // SAFETY: the caller's.
-        unsafe { self.opened().register(host, bytes, Origin::Program.tag(self.id(), flags)) }
+        unsafe { self.opened().register(host, bytes, Origin::Program.tag(self.id(), flags)) }?;
+        Allocation::containing(host).inspect(registered::note);
+        Ok(())
     }
 
     /// Free and total bytes of device memory.

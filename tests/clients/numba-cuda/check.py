@@ -1,6 +1,7 @@
 """numba-cuda's own test suite. Each module has a process, as a trap ends a context. Arguments choose modules by name."""
 
 import collections
+import contextlib
 import importlib.resources
 import json
 import os
@@ -20,7 +21,8 @@ def run_here(module, report):
     import pytest
 
     result = unittest.TestResult()
-    unittest.defaultTestLoader.loadTestsFromName(f"numba.cuda.tests.{module}").run(result)
+    with contextlib.suppress(pytest.skip.Exception):
+        unittest.defaultTestLoader.loadTestsFromName(f"numba.cuda.tests.{module}").run(result)
     problems = {getattr(test, "test_case", test).id(): text for test, text in result.failures + result.errors}
     # Some tests skip themselves in pytest's way.
     failed = {name: text for name, text in problems.items() if f"\n{pytest.skip.Exception.__name__}: " not in text}

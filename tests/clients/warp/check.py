@@ -1,0 +1,23 @@
+"""Modules of Warp's own test suite, on the CUDA device. Arguments name others, as in `cuda.test_texture`."""
+
+import sys
+import unittest
+
+# Those that test the driver most, and that end within minutes on a processor.
+MODULES = [
+    "cuda.test_array_fill_capture",
+    "cuda.test_capture_mode",
+    "cuda.test_capture_release",
+    "cuda.test_kernel_attributes",
+    "cuda.test_mempool",
+    "cuda.test_occupancy",
+    "cuda.test_pinned",
+    "cuda.test_streams",
+    "cuda.test_unified_memory",
+    "test_conditional_captures",
+    "test_launch",
+    "test_print",
+    "test_utils",
+]
+
+unittest.main(None, argv=["warp", "-v", "-k", "cuda", *(f"warp.tests.{name}" for name in sys.argv[1:] or MODULES)])
