@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use cuvee_tests::cuvee::target_folder;
-use cuvee_tests::random::{Worker, check};
+use cuvee_tests::random::{STATEMENTS, Worker, check};
 use libtest_mimic::Trial;
 
 use crate::lab::{LIMIT, Lab, SUBGROUP_SIZES, tools, validate};
@@ -29,7 +29,7 @@ fn agree(seeds: Range<u64>, subgroup_size: u32) -> Result<()> {
     let library = tools()?.cuvee.library_folder()?.join("libcuda.so.1");
     let mut worker = Worker::new(library.as_os_str(), lab.environment.clone(), LIMIT);
     for seed in seeds {
-        if let Some(mut failure) = check(seed, &mut worker)? {
+        if let Some(mut failure) = check(seed, STATEMENTS, &mut worker)? {
             failure.shrink(&mut worker, Instant::now() + SHRINK_LIMIT)?;
             let path = target_folder().join(format!("random-{seed}.ptx"));
             fs::write(&path, failure.report())?;

@@ -37,7 +37,8 @@ struct Generator {
     constructs: u32,
 }
 
-pub fn kernel(seed: u64) -> Kernel {
+/// The kernel has between a fifth of `statements` and all of them.
+pub fn kernel(seed: u64, statements: u32) -> Kernel {
     let mut random = Rng::with_seed(seed);
     let shape = Shape { blocks: random.u32(1..=3), block: BLOCKS[random.usize(..BLOCKS.len())] };
     let mut chance = |percent| random.u32(..100) < percent;
@@ -52,7 +53,8 @@ pub fn kernel(seed: u64) -> Kernel {
         opaque: chance(40),
     };
     let whole_warps = !can.exits && shape.threads().is_multiple_of(32);
-    let mut generator = Generator { statements_left: random.u32(10..50), random, can, whole_warps, constructs: 0 };
+    let mut generator =
+        Generator { statements_left: random.u32(statements / 5..statements), random, can, whole_warps, constructs: 0 };
     let top = Context { level: Level::Block, depth: 0, enclosing: Vec::new() };
     let mut body = Vec::new();
     while generator.statements_left > 0 {

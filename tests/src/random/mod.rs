@@ -36,9 +36,12 @@ enum Symptom {
     Hang,
 }
 
-/// Runs the kernel of one seed.
-pub fn check(seed: u64, worker: &mut Worker) -> Result<Option<Failure>> {
-    let kernel = generate::kernel(seed);
+/// The usual bound on the size of a kernel.
+pub const STATEMENTS: u32 = 50;
+
+/// Runs the kernel of one seed. `statements` is at least 1.
+pub fn check(seed: u64, statements: u32, worker: &mut Worker) -> Result<Option<Failure>> {
+    let kernel = generate::kernel(seed, statements);
     let symptom = symptom(&kernel, worker).with_context(|| format!("seed {seed}"))?;
     Ok(symptom.map(|symptom| Failure { seed, kernel, symptom }))
 }
@@ -115,7 +118,7 @@ mod tests {
     #[test]
     fn kernels_and_their_edits_do_not_depend_on_the_order_of_threads() {
         for seed in 0..60 {
-            let kernel = generate::kernel(seed);
+            let kernel = generate::kernel(seed, STATEMENTS);
             let edits = (0..).step_by(37).map_while(|edit| shrink::edited(&kernel, edit));
             for kernel in edits.chain([kernel.clone()]) {
                 let agree = result(&kernel, evaluate::Order::Ascending) == result(&kernel, evaluate::Order::Descending);

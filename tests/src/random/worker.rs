@@ -52,7 +52,8 @@ impl Worker {
     pub fn new(library: &OsStr, mut environment: Environment, limit: Duration) -> Self {
         environment.push((LIBRARY_VARIABLE, library.into()));
         // No kernel comes twice.
-        environment.extend([("CUDA_CACHE_DISABLE", "1".into()), ("CUVEE_CACHE_SIZE", "0".into())]);
+        let no_caches = [("CUDA_CACHE_DISABLE", "1"), ("CUVEE_CACHE_SIZE", "0"), ("__GL_SHADER_DISK_CACHE", "0")];
+        environment.extend(no_caches.map(|(name, value)| (name, value.into())));
         Self { environment, limit, session: None }
     }
 

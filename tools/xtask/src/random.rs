@@ -24,6 +24,9 @@ pub struct Options {
     /// How many kernels
     #[arg(long, default_value_t = 10_000)]
     count: u64,
+    /// The most statements in a kernel
+    #[arg(long, default_value_t = random::STATEMENTS, value_parser = clap::value_parser!(u32).range(1..=2000))]
+    size: u32,
     /// Start no more kernels after this many seconds
     #[arg(long, default_value_t = 3600)]
     seconds: u64,
@@ -54,7 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
     let found = rayon::broadcast(|_| {
         let (mut worker, mut failures) = (worker(), Vec::new());
         while let Some(seed) = next_seed() {
-            let failure = random::check(seed, &mut worker)?;
+            let failure = random::check(seed, options.size, &mut worker)?;
             if failure.is_some() { &failed } else { &passed }.fetch_add(1, Ordering::Relaxed);
             failures.extend(failure);
         }

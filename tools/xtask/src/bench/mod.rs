@@ -1,8 +1,11 @@
 //! `xtask bench`: the programs of `tests/bench/` on NVIDIA's driver and through cuvee.
 
+mod chart;
+mod footprint;
 mod overheads;
 mod table;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -30,6 +33,9 @@ pub struct Options {
     /// Use sizes that suit a CPU
     #[arg(long)]
     small: bool,
+    /// Also draw the speeds as an SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
 }
 
 struct Bench<'a> {
@@ -68,8 +74,15 @@ pub fn run(options: &Options) -> Result<()> {
     }
     comparisons.extend(overheads.measure(&bench)?);
 
-    ensure!(!comparisons.is_empty(), "no row has such a name");
-    print!("{}", table::render(&comparisons));
+    if !comparisons.is_empty() {
+        print!("{}", table::render(&comparisons));
+    }
+    if let Some(path) = &options.chart {
+        fs::write(path, chart::render(&comparisons)).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    let footprints = footprint::measure(&bench)?;
+    ensure!(!comparisons.is_empty() || !footprints.is_empty(), "no row has such a name");
+    footprints.iter().for_each(|line| println!("\n{line}"));
     let failures = comparisons.iter().filter(|comparison| comparison.cuvee.is_err()).count();
     ensure!(failures == 0, "{failures} rows failed");
     Ok(())

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::Bench;
 use super::table::Comparison;
 
+pub const ONE_KERNEL: &str = "bench/startup/one_kernel.cu";
 const WARM_START: &str = "start_to_exit";
 const COLD_START: &str = "start_with_empty_cache";
 
@@ -32,9 +33,8 @@ impl Inputs {
                 Ok((row, bench.nvcc.build(&ptx)?))
             })
             .collect::<Result<_>>()?;
-        let one_kernel = (wanted(WARM_START) || wanted(COLD_START))
-            .then(|| bench.build(&Program::read("bench/startup/one_kernel.cu")?))
-            .transpose()?;
+        let one_kernel =
+            (wanted(WARM_START) || wanted(COLD_START)).then(|| bench.build(&Program::read(ONE_KERNEL)?)).transpose()?;
         Ok(Self { one_kernel, modules })
     }
 

@@ -12,7 +12,7 @@ pub struct Comparison {
 
 impl Comparison {
     /// Above 1, cuvee is faster.
-    fn speed(&self) -> Option<f64> {
+    pub fn speed(&self) -> Option<f64> {
         self.cuvee.as_ref().ok().map(|cuvee| self.native / cuvee)
     }
 }
