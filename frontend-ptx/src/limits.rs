@@ -8,6 +8,8 @@ pub const NESTING: usize = 128;
 pub const REGISTERS: u32 = 1 << 22;
 /// Instructions in one kernel and the functions that it reaches.
 pub const INSTRUCTIONS: usize = 2_000_000;
+/// Words of parameters declared and passed, and targets of indexed branches, in the same.
+pub const EXPANSION: usize = 1 << 22;
 /// Bytes of one kernel's parameters, as in CUDA.
 pub const KERNEL_PARAMETER_BYTES: u32 = 32764;
 /// Bytes of one parameter or result of a device function.

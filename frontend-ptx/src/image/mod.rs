@@ -86,7 +86,10 @@ pub(crate) fn texts(images: &[&[u8]], capability: u32) -> Result<Vec<String>, Lo
     let mut texts = Vec::new();
     let mut missing = None;
     let mut add = |found| match found {
-        Err(LoadError::NoPtx(contents)) => Ok(missing = Some(contents)),
+        Err(LoadError::NoPtx(contents)) => {
+            missing = Some(contents);
+            Ok(())
+        }
         found => found.map(|found: Vec<String>| texts.extend(found)),
     };
     for &image in images {

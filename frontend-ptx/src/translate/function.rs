@@ -31,12 +31,14 @@ pub(super) struct Translator<'a, 'f> {
     /// The register that holds the carry flag.
     pub carry: u32,
     pub blocks: Vec<Block>,
+    results: Vec<Shape>,
 }
 
 pub(super) fn translate<'a>(context: &'a Context<'a>, reached: &'a Reached<'a>) -> Result<Function> {
     let body = &reached.body;
     reached.local_bytes()?;
     let signature = if body.header.is_kernel { Signature::default() } else { Signature::of(&body.header)? };
+    context.expand(signature.words())?;
     let mut function = Function::new(body.header.name, &signature.parameter_types(), &signature.result_types());
     function.address =
         context.reach.indirect_callees.contains(&reached.function).then(|| function_address(reached.function));
@@ -46,8 +48,17 @@ pub(super) fn translate<'a>(context: &'a Context<'a>, reached: &'a Reached<'a>) 
     let carry = registers.add(Type::Pred, 1);
     let b = Builder::new(&mut function);
     let blocks = body.labels.iter().map(|_| b.new_block()).collect();
-    let mut translator =
-        Translator { b, context, reached, body, registers: registers.into(), storage: Vec::new(), carry, blocks };
+    let mut translator = Translator {
+        b,
+        context,
+        reached,
+        body,
+        registers: registers.into(),
+        storage: Vec::new(),
+        carry,
+        blocks,
+        results: signature.results,
+    };
     for (number, variable) in (0..).zip(&body.variables) {
         let declaration = &variable.declaration;
         let storage = translator.allocate(number, declaration, variable.is_address_taken);
@@ -100,6 +111,7 @@ impl<'a> Translator<'a, '_> {
             Space::Param if let Some(argument) = argument => Storage::Memory(Space::Param, b.u32(argument.offset)),
             Space::Param => {
                 let shape = Shape::of(declaration)?;
+                self.context.expand(shape.words as usize)?;
                 if is_address_taken {
                     return Ok(slot(shape.bytes().into()));
                 }
@@ -177,7 +189,8 @@ impl<'a> Translator<'a, '_> {
         let terminator = if self.body.header.is_kernel {
             Terminator::Exit
         } else {
-            Terminator::Return(self.read_parcels(&self.body.results, &Signature::of(&self.body.header)?.results)?)
+            self.context.expand(self.results.iter().map(|shape| shape.words as usize).sum())?;
+            Terminator::Return(self.read_parcels(&self.body.results, &self.results)?)
         };
         self.end_block(terminator, self.b.new_block());
         Ok(())

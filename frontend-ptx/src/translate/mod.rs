@@ -9,10 +9,11 @@ mod registers;
 mod site;
 mod table;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use cuvee_ir::{Error, Module, Result};
 
+use crate::limits;
 use crate::program::{Kernel, Program, Reach, SharedLayout};
 
 pub(crate) use instructions::builtin::Builtin;
@@ -28,6 +29,19 @@ struct Context<'a> {
     shared: SharedLayout,
     /// Whether barriers in shared memory count bytes as well as arrivals.
     has_transactions: OnceCell<bool>,
+    expansion: Cell<usize>,
+}
+
+impl Context<'_> {
+    /// Counts the words of parameters and the entries of branch tables, of which one short statement can name many.
+    fn expand(&self, count: usize) -> Result<()> {
+        self.expansion.set(self.expansion.get() + count);
+        if self.expansion.get() > limits::EXPANSION {
+            let message = format!("parameter words and branch targets are past the limit of {}", limits::EXPANSION);
+            return Err(Error::limit(message));
+        }
+        Ok(())
+    }
 }
 
 impl Program {
@@ -45,6 +59,7 @@ impl Program {
             shared: SharedLayout::new(self, &reach)?,
             reach,
             has_transactions: OnceCell::new(),
+            expansion: Cell::new(0),
         };
         let functions = context.reach.functions.iter().map(|reached| function::translate(&context, reached));
         Ok(Module {

@@ -65,6 +65,10 @@ impl Signature {
         Ok(Self { parameters: shapes(&header.parameters)?, results: shapes(&header.results)? })
     }
 
+    pub fn words(&self) -> usize {
+        self.parameters.iter().chain(&self.results).map(|shape| shape.words as usize).sum()
+    }
+
     pub fn parameter_types(&self) -> Vec<Type> {
         types(&self.parameters)
     }

@@ -38,6 +38,7 @@ fn a_bad_statement_is_named_with_its_line() {
         ("call cudaLaunchDevice;", Unsupported, "device-side launches"),
         (".reg .b32 %x<4000000000>;", Limit, "4194304 registers"),
         (".local .b8 large[600000];", Limit, "524288 bytes"),
+        (&"{ .param .b8 p[65536]; }".repeat(1000), Limit, "parameter words"),
         (&nested("{", "}"), Limit, "nesting"),
         (&format!("mov.u32 r, {};", nested("(", ")")), Limit, "nesting"),
         (&format!("mov.u32 r, {};", nested("-", "")), Limit, "nesting"),

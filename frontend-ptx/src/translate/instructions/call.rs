@@ -65,6 +65,7 @@ pub fn call(s: &Site) -> Result<()> {
         }
         Some((_, name)) => return Err(Error::invalid(format!("`{name}` is not a device function"))),
     };
+    t.context.expand(signature.words())?;
     let arguments = t.read_parcels(call.arguments, &signature.parameters)?;
     let results = match callee {
         Callee::Function(op, pointer) => {

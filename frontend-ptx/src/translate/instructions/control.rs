@@ -39,6 +39,7 @@ pub fn indexed_branch(s: &Site) -> Result<()> {
         (_, &Label::BranchTargets(targets)) if targets.start < targets.end => s.t.body.span(targets),
         _ => return Err(Error::invalid("expected the label of a .branchtargets list")),
     };
+    s.t.context.expand(targets.len())?;
     let targets: Vec<_> = targets.iter().map(|label| target(s, label)).collect::<Result<_>>()?;
     let index = s.t.read(index, Scalar::U32)?;
     s.t.registers.borrow_mut().save(s.b);

@@ -3,10 +3,11 @@
 use crate::analysis::Cfg;
 use crate::{Block, Entity, Function, FunctionId, Op, Table};
 
-/// Instructions that the copies of one function may add, and that all copies may.
-const GROWTH_OF_ONE: u64 = 60_000;
-const GROWTH_OF_ALL: u64 = 300_000;
-/// A function this small that calls nothing costs no more than the jumps to and from a subroutine.
+/// Instructions that copies of functions may add to a kernel.
+const MAX_GROWTH: u64 = 300_000;
+/// Past that, no function is copied that is larger than this with its own calls inlined.
+const LARGEST_COPIED: u64 = 512;
+/// A function this small costs no more than the jumps to and from a subroutine.
 const TINY: u64 = 16;
 
 pub struct CallGraph {
@@ -55,27 +56,61 @@ impl CallGraph {
         self.callees[function].iter().any(|&callee| self.are_mutual(function, callee))
     }
 
-    /// Whether all the callers of each function must use one copy of it, to keep the kernel's growth bounded.
-    pub fn single_copies(&self, functions: &Table<FunctionId, Function>) -> Table<FunctionId, bool> {
-        let (mut is_single, mut copies, mut growth) = (functions.side(false), vec![0u64; self.groups.len()], 0);
-        copies[0] = 1;
-        for (group, members) in self.groups.iter().enumerate() {
-            let size =
-                |&member: &FunctionId| (functions[member].live_insts().count() + functions[member].blocks.len()) as u64;
-            let size: u64 = members.iter().map(size).sum();
-            let added = (copies[group] - 1).saturating_mul(size);
-            let is_tiny = size <= TINY && self.callees[members[0]].is_empty();
-            if added == 0 || is_tiny || (added <= GROWTH_OF_ONE && growth + added <= GROWTH_OF_ALL) {
-                growth += if is_tiny { 0 } else { added };
-            } else {
-                members.iter().for_each(|&member| is_single[member] = true);
-                copies[group] = 1;
-            }
-            let own = copies[group];
-            for &callee in members.iter().flat_map(|&member| &self.callees[member]) {
-                copies[self.group_of[callee]] += if self.group_of[callee] == group { 0 } else { own };
-            }
-        }
-        is_single
+    /// The group that each call out of a group enters.
+    fn exits(&self, group: usize) -> impl Iterator<Item = usize> {
+        let callees = self.groups[group].iter().flat_map(|&member| &self.callees[member]);
+        callees.map(|&callee| self.group_of[callee]).filter(move |&entered| entered != group)
     }
+
+    /// Inlines everything if the budget allows. Otherwise the largest functions get one copy, and so do their callers,
+    /// which keeps the places that each returns to as few as in the source.
+    pub fn sharing(&self, functions: &Table<FunctionId, Function>) -> Table<FunctionId, Sharing> {
+        let size =
+            |&member: &FunctionId| (functions[member].live_insts().count() + functions[member].blocks.len()) as u64;
+        let sizes: Vec<u64> = self.groups.iter().map(|members| members.iter().map(size).sum()).collect();
+        let mut sites = vec![0; self.groups.len()];
+        (0..self.groups.len()).flat_map(|group| self.exits(group)).for_each(|entered| sites[entered] += 1);
+        let mut largest_copied = u64::MAX;
+        loop {
+            let (mut sharing, mut inlined, mut total) = (vec![Sharing::Copied; sizes.len()], sizes.clone(), 0u64);
+            for group in (0..self.groups.len()).rev() {
+                let size = self.exits(group).fold(sizes[group], |size, entered| size.saturating_add(inlined[entered]));
+                let leads_to_single = self.exits(group).any(|entered| sharing[entered] != Sharing::Copied);
+                (sharing[group], inlined[group]) = if sites[group] > 1 && (leads_to_single || size > largest_copied) {
+                    total = total.saturating_add(size);
+                    (Sharing::Single, 0)
+                } else {
+                    (if leads_to_single { Sharing::LeadsToSingle } else { Sharing::Copied }, size)
+                };
+            }
+            if total.saturating_add(inlined[0]) <= sizes.iter().sum::<u64>() + MAX_GROWTH || largest_copied <= TINY {
+                return self
+                    .group_of
+                    .values()
+                    .map(|&group| sharing.get(group).copied().unwrap_or(Sharing::Copied))
+                    .collect();
+            }
+            largest_copied = LARGEST_COPIED.min(largest_copied / 2);
+        }
+    }
+
+    /// The greatest sum of `bytes` along a chain of calls, counting each recursion once.
+    pub fn deepest(&self, bytes: &Table<FunctionId, u32>) -> u32 {
+        let mut deepest = vec![0u32; self.groups.len()];
+        for (group, members) in self.groups.iter().enumerate().rev() {
+            let below = self.exits(group).map(|entered| deepest[entered]).max().unwrap_or(0);
+            deepest[group] = members.iter().fold(below, |sum, &member| sum.saturating_add(bytes[member]));
+        }
+        deepest[0]
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    /// Each call site gets a copy of the function, and of everything that it calls.
+    Copied,
+    /// It has one call site, and reaches a function that is single.
+    LeadsToSingle,
+    /// All its callers use one copy.
+    Single,
 }

@@ -1,6 +1,8 @@
 //! A call through a pointer becomes a search among the functions of that signature whose address is taken.
 
-use crate::{Builder, Edge, Fault, Function, FunctionId, InstData, Op, Service, Table, Terminator, Type, Values};
+use crate::{
+    Builder, Edge, Fault, Function, FunctionId, InstData, Op, Result, Service, Table, Terminator, Type, Values,
+};
 
 struct Candidate {
     function: FunctionId,
@@ -9,18 +11,25 @@ struct Candidate {
     results: Vec<Type>,
 }
 
-pub fn make_direct(functions: &mut Table<FunctionId, Function>) {
+pub fn make_direct(functions: &mut Table<FunctionId, Function>) -> Result<()> {
     let candidate = |(id, function): (FunctionId, &Function)| {
         let params = function.types(function.params().iter().copied()).to_vec();
         Some(Candidate { function: id, address: function.address?, params, results: function.results.clone() })
     };
     let mut candidates: Vec<_> = functions.iter().filter_map(candidate).collect();
     candidates.sort_by_key(|candidate| candidate.address);
+    let mut added = 0;
     for function in
         functions.values_mut().filter(|function| function.insts.values().any(|inst| inst.op == Op::CallIndirect))
     {
-        function.rewrite(|b, inst| (inst.op == Op::CallIndirect).then(|| dispatch(b, inst, &candidates)));
+        function.try_rewrite(|b, inst| {
+            let before = b.function().insts.len();
+            let results = (inst.op == Op::CallIndirect).then(|| dispatch(b, inst, &candidates));
+            added += b.function().insts.len() - before;
+            super::check_size(added).map(|()| results)
+        })?;
     }
+    Ok(())
 }
 
 fn dispatch(b: &Builder, call: &InstData, candidates: &[Candidate]) -> Values {

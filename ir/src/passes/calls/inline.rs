@@ -1,16 +1,14 @@
 //! Copies every function that the kernel calls into one.
 
-use super::graph::CallGraph;
+use super::graph::{CallGraph, Sharing};
 use super::stack;
 use crate::analysis::block_order;
 use crate::passes::ssa::{self, Lifetime};
 use crate::{
-    Block, Builder, Def, Edge, Entity, Error, Function, FunctionId, Op, Result, Slot, Table, Terminator, Type, Value,
-    Values, Var,
+    Block, Builder, Def, Edge, Entity, Function, FunctionId, Op, Result, Slot, Table, Terminator, Type, Value, Values,
 };
 use rustc_hash::FxHashMap;
 
-const MAX_INSTRUCTIONS: usize = 8_000_000;
 /// Each copy of a function gets its own slots, so that they can become registers separately, unless they are
 /// larger than this. No two copies run at once.
 const MAX_COPIED_SLOT_BYTES: u32 = 256;
@@ -29,8 +27,6 @@ struct Copying {
 struct Subroutine {
     entry: Block,
     exit: Block,
-    /// Holds the caller's number. A recursive function keeps that on the stack.
-    caller: Option<Var>,
     continuations: Vec<Block>,
 }
 
@@ -38,7 +34,7 @@ struct Merger<'a, 'f> {
     b: Builder<'f>,
     functions: &'a Table<FunctionId, Function>,
     graph: &'a CallGraph,
-    is_single: Table<FunctionId, bool>,
+    sharing: &'a Table<FunctionId, Sharing>,
     pending: Vec<Copying>,
     families: usize,
     subroutines: Vec<Subroutine>,
@@ -46,7 +42,11 @@ struct Merger<'a, 'f> {
     large_slots: FxHashMap<(FunctionId, Slot), Slot>,
 }
 
-pub fn merge(functions: &Table<FunctionId, Function>, graph: &CallGraph) -> Result<Function> {
+pub fn merge(
+    functions: &Table<FunctionId, Function>,
+    graph: &CallGraph,
+    sharing: &Table<FunctionId, Sharing>,
+) -> Result<Function> {
     let kernel = FunctionId::new(0);
     let mut merged = Function::new(&functions[kernel].name, &[], &[]);
     let mut merger = Merger {
@@ -54,7 +54,7 @@ pub fn merge(functions: &Table<FunctionId, Function>, graph: &CallGraph) -> Resu
         b: Builder::new(&mut merged),
         functions,
         graph,
-        is_single: graph.single_copies(functions),
+        sharing,
         families: 0,
         subroutines: Vec::new(),
         subroutine_of: FxHashMap::default(),
@@ -62,9 +62,7 @@ pub fn merge(functions: &Table<FunctionId, Function>, graph: &CallGraph) -> Resu
     };
     while let Some(copying) = merger.pending.pop() {
         merger.copy(&copying);
-        if merger.b.function().insts.len() > MAX_INSTRUCTIONS {
-            return Err(Error::limit(format!("inlining is past the limit of {MAX_INSTRUCTIONS} instructions")));
-        }
+        super::check_size(merger.b.function().insts.len())?;
     }
     merger.subroutines.iter().for_each(|subroutine| subroutine.dispatch_returns(&merger.b));
     if !merger.subroutines.is_empty() {
@@ -76,7 +74,7 @@ pub fn merge(functions: &Table<FunctionId, Function>, graph: &CallGraph) -> Resu
 impl Subroutine {
     fn dispatch_returns(&self, b: &Builder) {
         b.switch_to(self.exit);
-        let caller = self.caller.map_or_else(|| stack::pop(b, &[Type::B32])[0], |caller| b.get(caller));
+        let caller = stack::pop(b, &[Type::B32])[0];
         let results = b.function().blocks[self.exit].params.clone();
         let edges: Vec<_> = self.continuations.iter().map(|&block| Edge::new(block, &results)).collect();
         b.jump_indexed(caller, &edges);
@@ -144,7 +142,8 @@ impl Merger<'_, '_> {
         let (b, function) = (&self.b, &self.functions[callee]);
         let with_results = || b.function_mut().add_block(&function.results);
         let (continuation, recurses) = (with_results(), self.graph.recurses(callee));
-        let family = match (self.is_single[callee], self.graph.are_mutual(caller.function, callee)) {
+        let is_single = self.sharing[callee] == Sharing::Single;
+        let family = match (is_single, self.graph.are_mutual(caller.function, callee)) {
             (true, _) => 0,
             (false, true) => caller.family,
             (false, false) => {
@@ -157,19 +156,16 @@ impl Merger<'_, '_> {
             self.pending.push(Copying { function: callee, entry, exit: Some(exit), family });
             entry
         };
-        let entry = if recurses || self.is_single[callee] {
+        let entry = if recurses || is_single {
             let index = *self.subroutine_of.entry((family, callee)).or_insert_with(|| {
-                let (exit, caller) = (with_results(), (!recurses).then(|| b.variable(Type::B32)));
-                self.subroutines.push(Subroutine { entry: start_copy(exit), exit, caller, continuations: Vec::new() });
+                let exit = with_results();
+                self.subroutines.push(Subroutine { entry: start_copy(exit), exit, continuations: Vec::new() });
                 self.subroutines.len() - 1
             });
             let subroutine = &mut self.subroutines[index];
             let number = b.u32(subroutine.continuations.len() as u32);
             subroutine.continuations.push(continuation);
-            match subroutine.caller {
-                Some(caller) => b.set(caller, number),
-                None => stack::push(b, &[number]),
-            }
+            stack::push(b, &[number]);
             subroutine.entry
         } else {
             start_copy(continuation)

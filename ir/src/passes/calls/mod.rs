@@ -1,32 +1,46 @@
 //! Turns a module into one function without calls.
 //!
 //! Most calls are inlined. A function that recurses, or whose copies would outgrow the budget, is instead a
-//! *subroutine*: its blocks exist once, callers jump to them, and its return dispatches on the caller's number.
+//! *subroutine*: its blocks exist once, callers jump to them, and its return dispatches on the caller's number,
+//! which waits on the stack with the caller's values.
 
 mod graph;
 mod indirect;
 mod inline;
 mod stack;
 
-use crate::{Entity, Function, FunctionId, Module, Op, Result, Variant};
-use graph::CallGraph;
+use crate::{Entity, Error, Function, FunctionId, Module, Op, Result, Variant};
+use graph::{CallGraph, Sharing};
+
+fn check_size(instructions: usize) -> Result<()> {
+    const LIMIT: usize = 4_000_000;
+    if instructions > LIMIT {
+        return Err(Error::limit(format!("expanding calls is past the limit of {LIMIT} instructions")));
+    }
+    Ok(())
+}
 
 /// The functions arrive in SSA form. The result may use variables.
 pub fn flatten(module: Module, variant: &Variant) -> Result<Function> {
     let mut functions = module.functions;
     let kernel = FunctionId::new(0);
+    let mut needs = stack::Needs { fixed_bytes: 0, is_unbounded: functions.values().any(stack::allocates) };
     let mut flat = if functions[kernel].insts.values().any(|inst| matches!(inst.op, Op::Call(_) | Op::CallIndirect)) {
-        indirect::make_direct(&mut functions);
+        indirect::make_direct(&mut functions)?;
         let graph = CallGraph::new(&functions);
-        for &function in &graph.order[1..] {
-            stack::give_frame(&mut functions[function], graph.recurses(function), |callee| {
-                graph.are_mutual(function, callee)
-            });
+        let (sharing, mut pushed) = (graph.sharing(&functions), functions.side(0));
+        for &function in &graph.order {
+            needs.is_unbounded |= graph.recurses(function);
+            stack::give_frame(&mut functions[function], graph.recurses(function));
+            // Values that crossed a subroutine as they are would be alive in it for every caller at once.
+            let enters_subroutine = |callee| graph.are_mutual(function, callee) || sharing[callee] != Sharing::Copied;
+            pushed[function] = stack::preserve_across_calls(&mut functions[function], enters_subroutine)?;
         }
-        inline::merge(&functions, &graph)?
+        needs.fixed_bytes = graph.deepest(&pushed);
+        inline::merge(&functions, &graph, &sharing)?
     } else {
         std::mem::replace(&mut functions[kernel], Function::new("", &[], &[]))
     };
-    stack::lower(&mut flat, variant.stack_bytes);
+    stack::lower(&mut flat, needs, variant.stack_bytes);
     Ok(flat)
 }

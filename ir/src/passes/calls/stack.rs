@@ -4,8 +4,8 @@ use crate::analysis::{Cfg, defining_blocks};
 use crate::passes::optimise::remove_dead_code;
 use crate::passes::ssa;
 use crate::{
-    Access, Block, Builder, Fault, Function, FunctionId, Op, Service, Slot, Space, Table, Terminator, Type, Value,
-    Values, Var, replaced_by,
+    Access, Block, Builder, Fault, Function, FunctionId, Op, Result, Service, Slot, Space, Table, Terminator, Type,
+    Value, Values, Var, replaced_by,
 };
 
 /// The top of the stack is always a multiple of this.
@@ -58,16 +58,14 @@ pub fn pop(b: &Builder, types: &[Type]) -> Values {
     types.iter().zip(places).map(load).collect()
 }
 
-fn allocates(function: &Function) -> bool {
+pub fn allocates(function: &Function) -> bool {
     function.insts.values().any(|inst| matches!(inst.op, Op::Service(Service::StackAllocate { .. })))
 }
 
-/// Makes a function free its stack when it returns. If it recurses, its slots move to the stack, and the values that
-/// it needs after a call which `may_reenter` it are kept there meanwhile.
-pub fn give_frame(function: &mut Function, recurses: bool, may_reenter: impl Fn(FunctionId) -> bool) {
+/// Makes a function free its stack when it returns. If it recurses, its slots move to the stack.
+pub fn give_frame(function: &mut Function, recurses: bool) {
     let entry = function.entry;
     if recurses {
-        remove_dead_code(function);
         let slots = function.slots.clone();
         let place = |b: &Builder| slots.values().map(|slot| allocate(b, slot.bytes, slot.align)).collect();
         let addresses: Table<Slot, Value> = ssa::prepend(function, entry, place);
@@ -81,9 +79,6 @@ pub fn give_frame(function: &mut Function, recurses: bool, may_reenter: impl Fn(
                 restore(&Builder::at(function, block), top);
             }
         }
-    }
-    if recurses {
-        preserve_across_calls(function, |op| matches!(op, Op::Call(callee) if may_reenter(callee)));
     }
 }
 
@@ -106,13 +101,20 @@ fn live_in(function: &Function, cfg: &Cfg, homes: &Table<Value, Option<Block>>) 
     live
 }
 
-fn preserve_across_calls(function: &mut Function, is_reentrant: impl Fn(Op) -> bool) {
+/// Keeps on the stack the values that are needed after each call which `enters_subroutine`.
+/// Gives the most that one call pushes, with the caller's number.
+pub fn preserve_across_calls(function: &mut Function, enters_subroutine: impl Fn(FunctionId) -> bool) -> Result<u32> {
+    let preserves = |op| matches!(op, Op::Call(callee) if enters_subroutine(callee));
+    if !function.live_insts().any(|inst| preserves(inst.op)) {
+        return Ok(0);
+    }
+    remove_dead_code(function);
     // Each such call ends a block, so what it must preserve is what is live into the next, less its own results.
     let mut calls = Vec::new();
     for block in crate::analysis::block_order(function) {
         for position in (0..function.blocks[block].insts.len()).rev() {
             let call = function.blocks[block].insts[position];
-            if is_reentrant(function.insts[call].op) {
+            if preserves(function.insts[call].op) {
                 let after = function.split_block(block, position + 1);
                 function.blocks[block].terminator = Terminator::Jump(after.into());
                 calls.push((call, after));
@@ -122,6 +124,8 @@ fn preserve_across_calls(function: &mut Function, is_reentrant: impl Fn(Op) -> b
     let cfg = Cfg::new(function);
     let homes = defining_blocks(function, &cfg);
     let mut live = live_in(function, &cfg, &homes);
+    // Each value costs an address and an access on either side of each call.
+    super::check_size(4 * calls.iter().map(|&(_, after)| live[after].len()).sum::<usize>())?;
     let mut carriers: Table<Value, Option<Var>> = function.values.side(None);
     for &(call, after) in &calls {
         live[after].retain(|&value| function.values[value].def != crate::Def::Result(call));
@@ -145,8 +149,7 @@ fn preserve_across_calls(function: &mut Function, is_reentrant: impl Fn(Op) -> b
             let original = b.function().insts[inst].clone();
             let args = original.args.iter().copied().map(current).collect();
             b.function_mut().insts[inst].args = args;
-            let preserved =
-                terminator.successors().next().filter(|_| is_reentrant(original.op)).map(|after| &live[after]);
+            let preserved = terminator.successors().next().filter(|_| preserves(original.op)).map(|after| &live[after]);
             if let Some(preserved) = preserved {
                 push(&b, &preserved.iter().copied().map(current).collect::<Values>());
             }
@@ -165,16 +168,26 @@ fn preserve_across_calls(function: &mut Function, is_reentrant: impl Fn(Op) -> b
         b.terminate(terminator);
     }
     ssa::promote_variables(function);
+    let pushed = calls.iter().map(|&(_, after)| layout(&function.types(live[after].iter().copied())).1);
+    Ok(pushed.max().unwrap_or(0) + GRANULE)
+}
+
+pub struct Needs {
+    /// What calls push when none recurses.
+    pub fixed_bytes: u32,
+    /// There is recursion or `alloca`, for which the program sets the size.
+    pub is_unbounded: bool,
 }
 
 /// Replaces the stack's operations, in the one function that remains, by arithmetic on a variable.
-pub fn lower(function: &mut Function, stack_bytes: u32) {
+pub fn lower(function: &mut Function, needs: Needs, stack_bytes: u32) {
     let is_stack =
         |op| matches!(op, Op::Service(Service::StackAllocate { .. } | Service::StackSave | Service::StackRestore));
     if !function.insts.values().any(|inst| is_stack(inst.op)) {
         return;
     }
-    let capacity = stack_bytes.saturating_mul(HEADROOM).clamp(GRANULE, MAX_BYTES).next_multiple_of(GRANULE);
+    let variable_bytes = if needs.is_unbounded { stack_bytes.saturating_mul(HEADROOM) } else { 0 };
+    let capacity = variable_bytes.saturating_add(needs.fixed_bytes).clamp(GRANULE, MAX_BYTES).next_multiple_of(GRANULE);
     let (entry, top) = (function.entry, function.vars.push(Type::B32));
     let end = ssa::prepend(function, entry, |b| {
         let start = b.new_slot(capacity, Access::MAX_BYTES);
