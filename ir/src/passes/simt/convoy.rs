@@ -5,7 +5,7 @@
 //! is left in it.
 
 use super::board::Board;
-use super::graph::{carry_in_variables, common_end, copy_blocks, redirect};
+use super::graph::{carry_in_variables, common_end, copy_blocks, forwarder, redirect};
 use super::plan::Convoy;
 use super::site;
 use crate::analysis::uniformity::{Flow, Step};
@@ -72,7 +72,8 @@ fn stages(function: &mut Function, flow: &Flow, convoy: Convoy) -> Vec<Stage> {
 
     let mut stages: Vec<Stage> = Vec::new();
     let (mut current, mut open) = (Vec::new(), Vec::new());
-    for &step in &flow.steps[flow.position(blocks[0]) as usize..] {
+    let ends = blocks.iter().map(|&block| flow.position(block)).chain(shared.iter().map(|&this| flow.extent(this).end));
+    for &step in &flow.steps[flow.position(blocks[0]) as usize..=ends.max().unwrap_or_default() as usize] {
         if let (Step::Block(block), Some(Stage { ends_at: Boundary::Sites(run), .. })) = (step, stages.last_mut())
             && sites.contains(&block)
             && current.iter().all(|&between| is_arithmetic(function, flow, between))
@@ -204,13 +205,12 @@ impl Wiring<'_> {
         let inside: FxHashSet<Block> =
             stages.iter().flat_map(|stage| stage.blocks.iter().chain(stage.site_blocks())).copied().collect();
 
-        // Other regions may have changed the edges into this one, but not which block they lead to.
         let first = stages.iter().find_map(|stage| stage.blocks.first().copied()).unwrap_or(cfg.order[0]);
         let gate = b.new_block();
-        let sources: Vec<Block> = b.function().blocks.keys().filter(|block| !inside.contains(block)).collect();
-        let door = super::graph::forwarder(&mut b.function_mut(), first);
-        sources.into_iter().for_each(|source| redirect(&mut b.function_mut(), source, first, door));
-        self.arrivals.remove(&first);
+        let sources = cfg.predecessors[first].iter().filter(|block| !inside.contains(block));
+        let door = forwarder(&mut b.function_mut(), first);
+        sources.for_each(|&source| redirect(&mut b.function_mut(), source, first, door));
+
         let entry = b.function().blocks[door].terminator.edges()[0].clone();
         let stub = self.defer(&b, state, &entry, gate);
         b.function_mut().blocks[door].terminator = Terminator::Jump(stub);

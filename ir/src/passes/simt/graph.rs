@@ -3,7 +3,7 @@
 use crate::analysis::{Cfg, block_order, defining_blocks};
 use crate::passes::ssa::prepend;
 use crate::{Block, Builder, Edge, Function, InstData, Op, Table, Terminator, Type, Value, Values, Var};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub type Blocks = Table<Block, bool>;
@@ -33,6 +33,16 @@ pub fn leading_to(cfg: &Cfg, goals: Blocks, stops: impl Fn(Block) -> bool) -> Bl
 /// `starts`, and the blocks that follow from one without entering a block that `stops`.
 pub fn following(function: &Function, starts: Blocks, stops: impl Fn(Block) -> bool) -> Blocks {
     flood(starts, |block| function.blocks[block].terminator.successors().filter(|&next| !stops(next)))
+}
+
+/// `first` and all that follows from it, in time that depends on their number only.
+pub fn reachable(function: &Function, first: Block) -> Vec<Block> {
+    let (mut blocks, mut seen, mut next) = (vec![first], FxHashSet::from_iter([first]), 0);
+    while let Some(&block) = blocks.get(next) {
+        blocks.extend(function.blocks[block].terminator.successors().filter(|&target| seen.insert(target)));
+        next += 1;
+    }
+    blocks
 }
 
 /// The connected parts of `blocks`, each in the graph's order.

@@ -126,8 +126,8 @@ impl Region {
 
     /// Gives the block that takes over the loop's back edges.
     fn pause_poll(&mut self, function: &mut Function, poll: &Poll) -> Block {
-        /// Most loops end by then, with their lanes still together.
-        const PATIENCE: u32 = 32;
+        // Most loops end within this many tries, with their lanes still together.
+        let patience = if poll.stationary { 256 } else { 32 };
         let pause = self.pause_before(function, poll.header, Reason::Poll);
         if poll.stationary && (poll.contends || !self.hopeful) {
             return pause;
@@ -137,7 +137,7 @@ impl Region {
         let b = Builder::at(function, door);
         let tries = counter(&b);
         b.set(tries, b.add(b.get(tries), 1));
-        b.branch(b.eq(b.rem_u(b.get(tries), PATIENCE), 0), Edge::new(pause, &again.args), again);
+        b.branch(b.eq(b.rem_u(b.get(tries), patience), 0), Edge::new(pause, &again.args), again);
         self.blocks.push(door);
         door
     }

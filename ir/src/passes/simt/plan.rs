@@ -1,6 +1,6 @@
 //! Decides which parts of a kernel cannot run as they stand, and keeps those parts small.
 
-use super::graph::{Blocks, blocks_where, components, flood, following, leading_to, members};
+use super::graph::{Blocks, blocks_where, components, flood, following, leading_to, members, reachable};
 use super::ordering::{reads, writes};
 use super::polling::Poll;
 use super::site::Site;
@@ -43,7 +43,6 @@ pub struct Survey<'a> {
     polls: &'a [Poll],
     sites: Table<Block, Option<Site>>,
     barriers: Blocks,
-
     uniformity: Uniformity<'a>,
 }
 
@@ -265,7 +264,7 @@ impl<'a> Survey<'a> {
             let parts =
                 terminator.operands().iter().any(|&condition| self.uniformity.level(condition, from) != Level::Block);
             let Some(to) = terminator.successors().find(|&to| parts && !before_barrier[to]) else { continue };
-            let way: Vec<Block> = members(&following(function, self.blocks(|block| block == to), |_| false)).collect();
+            let way = reachable(function, to);
             let insts = || way.iter().flat_map(|&block| function.insts_of(block));
             if insts().any(|inst| writes(inst, Space::Global) || writes(inst, Space::Shared)) {
                 let waits =

@@ -50,7 +50,7 @@ impl Region {
     /// The region gets one way in and one way out, so that the lanes which enter together also leave together.
     fn connect(&self, function: &mut Function, carriers: &FxHashMap<Value, Var>, group: Group) {
         let copies = self.hopeful.then(|| copy_blocks(function, &self.blocks));
-        let checked = self.sites_to_check(function);
+        let checked = if self.hopeful { self.sites_to_check(function) } else { FxHashSet::default() };
         let b = Builder::new(function);
         let rounds = Rounds::new(&b, group, self.pauses.iter().map(|pause| &pause.reason));
         let (slots, chosen) = self.assign_slots(&b);

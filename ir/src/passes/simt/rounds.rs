@@ -28,7 +28,6 @@ const END: u32 = 1;
 /// The lanes that are behind it, since it asks which are active or counts on lockstep.
 const STRAGGLERS: u32 = 2;
 const BARRIER: u32 = 3;
-
 /// Plus the index of the operation in [`Rounds::warp_ops`].
 const WARP: u32 = 4;
 
@@ -38,11 +37,9 @@ pub struct Rounds<'a> {
     all_masks_full: bool,
     awaits_stragglers: bool,
     has_barriers: bool,
-
     counts: bool,
     polls: bool,
     orders_memory: bool,
-
     /// The number of the pause at which the thread is.
     state: Var,
     waits_for: Var,
@@ -72,11 +69,9 @@ impl<'a> Rounds<'a> {
             all_masks_full: !any(&partial),
             awaits_stragglers: any(&|site| matches!(site.op, Synchronize::ActiveMask | Synchronize::Lockstep)),
             has_barriers: any(&Site::is_barrier),
-
             counts: any(&|site| site.is_barrier() && site.args.len() > 2),
             polls: reasons.clone().any(|reason| matches!(reason, Reason::Poll)),
             orders_memory: any(&|site| site.op.orders_memory()),
-
             state,
             waits_for,
             operands,
