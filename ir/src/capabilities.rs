@@ -89,6 +89,9 @@ bitflags::bitflags! {
         /// Where f32 denormals are kept, a multiply-add is spelled as a multiply and an add, which the driver fuses.
         /// NVIDIA's `Fma` flushes in every mode.
         const CONTRACTED_FMA = 1 << 7;
+        /// Narrow values are joined with shifts, not bitcasts. With 16 lanes, Mesa 26's lavapipe overruns its stack
+        /// when it compiles a pack.
+        const SHIFTED_PACK = 1 << 12;
     }
 }
 

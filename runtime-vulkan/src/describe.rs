@@ -184,6 +184,7 @@ fn dialect(support: &Support) -> Dialect {
         (Dialect::PRESERVE_DENORMALS32, controls.shader_denorm_preserve_float32 | is_nvidia),
         (Dialect::PRESERVE_DENORMALS64, controls.shader_denorm_preserve_float64 | is_nvidia),
         (Dialect::FLUSH_DENORMALS32, controls.shader_denorm_flush_to_zero_float32 & vk::Bool32::from(independent)),
+        (Dialect::SHIFTED_PACK, (support.driver() == vk::DriverId::MESA_LLVMPIPE && subgroup_size(support) > 8).into()),
         (Dialect::ROUND_TO_NEAREST, rounds & !is_nvidia),
     ])
 }

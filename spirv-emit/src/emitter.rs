@@ -73,8 +73,8 @@ impl<'a> Emitter<'a> {
             (Def::Undefined, ..) => self.out.constant(shape, 0),
             (_, (id, made), _) if made == shape => id,
             (_, _, (id, cast, label)) if cast == shape && label == self.label => id,
-            (_, (id, _), _) => {
-                let cast = self.out.op(spirv::Op::Bitcast, shape, &[id]);
+            (_, (id, made), _) => {
+                let cast = self.bitcast(id, made, shape);
                 self.casts[value] = (cast, shape, self.label);
                 cast
             }

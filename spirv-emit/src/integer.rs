@@ -1,12 +1,29 @@
 //! Integer and predicate operations.
 
 use crate::emitter::Emitter;
-use crate::writer::{Id, Shape};
-use cuvee_ir::{Binary, Compare, InstData, Op, Unary};
+use crate::writer::{Id, Scalar, Shape};
+use cuvee_ir::{Binary, Compare, Dialect, InstData, Op, Unary};
 use smallvec::SmallVec;
 use spirv::{Capability, GlslStd450Op as Glsl, Op as Spv, PackedVectorFormat};
 
 impl Emitter<'_> {
+    pub fn bitcast(&mut self, id: Id, from: Shape, to: Shape) -> Id {
+        if !self.capabilities.dialect.contains(Dialect::SHIFTED_PACK) || from.lanes == 1 || to.lanes != 1 {
+            return self.out.op(Spv::Bitcast, to, &[id]);
+        }
+        let [part, whole] = [from, to].map(|shape| Shape { scalar: Scalar::Int(shape.scalar_bits()), lanes: 1 });
+        let parts =
+            if from.scalar == part.scalar { id } else { self.out.op(Spv::Bitcast, part.times(from.lanes), &[id]) };
+        let mut sum = self.out.constant(whole, 0);
+        for lane in 0..from.lanes {
+            let narrow = self.out.op(Spv::CompositeExtract, part, &[parts, lane]);
+            let operands = [self.out.op(Spv::UConvert, whole, &[narrow]), self.out.u32(lane * part.scalar_bits())];
+            let placed = self.out.op(Spv::ShiftLeftLogical, whole, &operands);
+            sum = self.out.op(Spv::IAdd, whole, &[sum, placed]);
+        }
+        if to == whole { sum } else { self.out.op(Spv::Bitcast, to, &[sum]) }
+    }
+
     /// `None` for an operation that has no spelling.
     pub fn integer(&mut self, inst: &InstData) -> Option<()> {
         let result = inst.results.iter().next()?;
@@ -24,8 +41,20 @@ impl Emitter<'_> {
             }
             Op::Pack => {
                 let halves = [self.int(inst.args[0]), self.int(inst.args[1])];
-                let pair = self.out.op(Spv::CompositeConstruct, self.int_shape(inst.args[0]).times(2), &halves);
-                self.compute(inst, Spv::Bitcast, shape, &[pair]);
+                let pair_shape = self.int_shape(inst.args[0]).times(2);
+                let pair = self.out.op(Spv::CompositeConstruct, pair_shape, &halves);
+                let packed = self.bitcast(pair, pair_shape, shape);
+                self.define(result, packed, shape);
+            }
+            // With some constants, the driver would turn these into the very operation that it cannot compile.
+            op @ Op::Binary(Binary::And | Binary::Or | Binary::Xor)
+                if shape.scalar_bits() == 64 && self.capabilities.dialect.contains(Dialect::SHIFTED_PACK) =>
+            {
+                let pair = Shape::U32.times(2);
+                let args = [self.value(inst.args[0], pair), self.value(inst.args[1], pair)];
+                let halves = self.on_integers(op, pair, &args)?;
+                let whole = self.bitcast(halves, pair, shape);
+                self.define(result, whole, shape);
             }
             op => {
                 let args: SmallVec<[Id; 2]> = inst.args.iter().map(|&arg| self.int(arg)).collect();

@@ -23,9 +23,21 @@ pub fn trials() -> Result<Vec<Trial>> {
 }
 
 fn row_is_right(program: &str, name: &str, checksum: f64) -> Result<()> {
-    let lab = Lab::new(8)?;
-    let run = lab.run(lab.command(&build(&format!("bench/{program}.cu"))?)?.args(["--small", name]))?;
-    let row = Row::all_in(&run.stdout).into_iter().find(|row| row.name == name).context("no such row")?;
-    ensure!(checksum_agrees(row.checksum, checksum), "the checksum is {}, not {checksum}", row.checksum);
+    let executable = build(&format!("bench/{program}.cu"))?;
+    let run = |specialise: &str| {
+        let lab = Lab::new(8)?;
+        let run = lab.run(lab.command(&executable)?.args(["--small", name]).env("CUVEE_SPECIALISE", specialise))?;
+        let row = Row::all_in(&run.stdout).into_iter().find(|row| row.name == name).context("no such row")?;
+        ensure!(
+            checksum_agrees(row.checksum, checksum),
+            "{specialise}: the checksum is {}, not {checksum}",
+            row.checksum
+        );
+        Ok(row)
+    };
+    let (general, specialised) = (run("off")?, run("always")?);
+    // The other groups sum floats with atomics, in no fixed order.
+    let repeatable = ["kernel", "style"].contains(&general.group.as_str());
+    ensure!(!repeatable || general.checksum == specialised.checksum, "{general:?}, but specialised {specialised:?}");
     Ok(())
 }

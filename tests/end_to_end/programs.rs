@@ -42,6 +42,11 @@ const FLOATS: &[&str] = &["exact_", "float_"];
 const SETTINGS: &[(&str, &str, &[&str])] = &[
     ("CUVEE_ADDRESS_BIAS", "1", &["core_", "lang_", "api_host_memory", "api_managed"]),
     ("CUVEE_SLICE_MS", "1", &["core_geometry", "core_streams", "api_graphs", "warp_cub_scan"]),
+    (
+        "CUVEE_SPECIALISE",
+        "always",
+        &["core_", "exact_", "float_", "warp_", "lang_calls", "lang_printf", "api_graphs", "matrix_"],
+    ),
     ("CUVEE_DISABLE", "fp64", FLOATS),
     ("CUVEE_DISABLE", "fp16,fma32", FLOATS),
     ("CUVEE_DISABLE", "flush32,exact_divide32,exact_divide64", FLOATS),
