@@ -92,6 +92,8 @@ bitflags::bitflags! {
         /// Narrow values are joined with shifts, not bitcasts. With 16 lanes, Mesa 26's lavapipe overruns its stack
         /// when it compiles a pack.
         const SHIFTED_PACK = 1 << 12;
+        /// OpenCL's flavour of SPIR-V, which Level Zero takes, instead of Vulkan's.
+        const KERNEL = 1 << 16;
     }
 }
 

@@ -6,6 +6,7 @@
 mod batch;
 mod description;
 pub mod os;
+mod ticks;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use cuvee_ir::{Capabilities, Interface, Lowered};
 
 pub use batch::{Batch, Command, Span};
 pub use description::{Description, DeviceKind, Limits, Pci};
+pub use ticks::ticks_between;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

@@ -1,7 +1,7 @@
 //! Timestamp slots, in query pools that are made as higher slots are used.
 
 use ash::vk;
-use cuvee_runtime_hal::Result;
+use cuvee_runtime_hal::{Result, ticks_between};
 use parking_lot::Mutex;
 
 use crate::Context;
@@ -38,7 +38,7 @@ impl Timestamps {
                 .context("vkGetQueryPoolResults")
                 .map(|()| ticks[0])
         };
-        Ok(signed_difference(ticks(start)?, ticks(end)?, self.valid_bits) as f64 * self.nanoseconds_per_tick)
+        Ok(ticks_between(ticks(start)?, ticks(end)?, self.valid_bits) as f64 * self.nanoseconds_per_tick)
     }
 
     /// # Safety
@@ -48,22 +48,5 @@ impl Timestamps {
             // SAFETY: the caller's promise.
             unsafe { device.destroy_query_pool(pool, None) }
         }
-    }
-}
-
-/// Intel's counter has 36 bits, and wraps within the hour.
-fn signed_difference(start: u64, end: u64, bits: u32) -> i64 {
-    ((end.wrapping_sub(start) << (64 - bits)) as i64) >> (64 - bits)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::signed_difference;
-
-    #[test]
-    fn a_difference_survives_the_counter_wrapping() {
-        assert_eq!(signed_difference((1 << 36) - 3, 4, 36), 7);
-        assert_eq!(signed_difference(4, (1 << 36) - 3, 36), -7);
-        assert_eq!(signed_difference(10, 1 << 40, 64), (1 << 40) - 10);
     }
 }

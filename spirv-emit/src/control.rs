@@ -72,7 +72,8 @@ impl Emitter<'_> {
         for (&param, &arg) in self.function.blocks[edge.target].params.iter().zip(&edge.args) {
             let shape = self.shape(param);
             let id = match self.function.values[arg].def {
-                Def::Undefined => self.out.undefined(shape),
+                // LLVM takes a branch on an undefined value for one that never happens.
+                Def::Undefined if !self.out.is_kernel => self.out.undefined(shape),
                 _ => self.value(arg, shape),
             };
             layout.incoming[param].extend([id, self.label]);
@@ -84,7 +85,8 @@ impl Emitter<'_> {
         data.terminator.edges().iter().for_each(|edge| self.pass_arguments(edge, layout));
         let mut operands: Vec<Id> = data.terminator.operands().iter().map(|&value| self.int(value)).collect();
         operands.extend(data.terminator.successors().map(|target| layout.labels[target]));
-        match data.merge {
+        // A kernel needs no merges, except to carry a hint for a loop.
+        match data.merge.filter(|merge| !self.out.is_kernel || data.rolled && matches!(merge, Merge::Loop { .. })) {
             Some(Merge::Selection(merge)) => {
                 let keep = matches!(data.terminator, Terminator::Branch { keep: true, .. });
                 let control = if keep { SelectionControl::DONT_FLATTEN } else { SelectionControl::NONE };

@@ -1,11 +1,12 @@
 //! Maps IR values to SPIR-V ids, and hands each instruction to the module that spells it.
 
 use crate::memory::Arrays;
+use crate::opencl;
 use crate::writer::{Id, Shape, Writer};
 use cuvee_ir::{
-    Capabilities, Def, Dialect, Error, Function, InstData, Lowered, Op, Result, Special, Table, Type, Value,
+    Axis, Capabilities, Def, Dialect, Error, Function, InstData, Lowered, Op, Result, Special, Table, Type, Value,
 };
-use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, StorageClass};
+use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, StorageClass};
 
 pub struct Emitter<'a> {
     pub kernel: &'a Lowered,
@@ -13,6 +14,7 @@ pub struct Emitter<'a> {
     pub capabilities: &'a Capabilities,
     pub out: Writer,
     pub arrays: Arrays,
+    pub variables: opencl::Variables,
     /// IR values have only a width, so each is kept in the type that made it, and cast where another is needed.
     defined: Table<Value, (Id, Shape)>,
     /// The latest cast of each value, and the label of the block that holds it.
@@ -28,7 +30,8 @@ impl<'a> Emitter<'a> {
             kernel,
             function,
             capabilities,
-            out: Writer::default(),
+            out: Writer::new(capabilities.dialect.contains(Dialect::KERNEL)),
+            variables: opencl::Variables::default(),
             arrays: Arrays::new(function),
             defined: function.values.values().map(|value| (0, Shape::int(value.ty))).collect(),
             casts: function.values.side((0, Shape::BOOL, 0)),
@@ -38,13 +41,18 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn finish(mut self) -> Result<Vec<u32>> {
+        if self.out.is_kernel {
+            self.start_kernel();
+        }
         self.blocks()?;
         self.out.execution_mode(ExecutionMode::LocalSize, &[self.kernel.interface.workgroup_size, 1, 1]);
         if self.capabilities.dialect.contains(Dialect::MAXIMAL_RECONVERGENCE) {
             self.out.require_extension("SPV_KHR_maximal_reconvergence");
             self.out.execution_mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
         }
-        self.float_modes();
+        if !self.out.is_kernel {
+            self.float_modes();
+        }
         self.arrays.declare_aliasing(&mut self.out);
         Ok(self.out.finish())
     }
@@ -113,8 +121,14 @@ impl<'a> Emitter<'a> {
         self.out.u32(scope as u32)
     }
 
+    /// The operand for semantics, which are given in Vulkan's terms.
+    pub fn semantics(&mut self, semantics: MemorySemantics) -> Id {
+        self.out.u32(if self.out.is_kernel { opencl::semantics(semantics) } else { semantics }.bits())
+    }
+
     fn special(&mut self, special: Special, inst: &InstData) -> Option<()> {
         let (built_in, axis) = match special {
+            Special::FlatThreadId if self.out.is_kernel => (BuiltIn::LocalInvocationId, Some(Axis::X)),
             Special::FlatThreadId => (BuiltIn::LocalInvocationIndex, None),
             Special::WorkgroupId(axis) => (BuiltIn::WorkgroupId, Some(axis)),
             Special::WorkgroupCount(axis) => (BuiltIn::NumWorkgroups, Some(axis)),
@@ -125,6 +139,10 @@ impl<'a> Emitter<'a> {
         if matches!(special, Special::SubgroupId | Special::SubgroupLane) {
             self.out.require(Capability::GroupNonUniform);
         }
+        if let Some(axis) = axis.filter(|_| self.out.is_kernel) {
+            self.kernel_coordinate(built_in, axis as u32, inst);
+            return Some(());
+        }
         let shape = Shape::U32.times(if axis.is_some() { 3 } else { 1 });
         let variable = self.built_in(built_in, shape);
         let loaded = self.compute(inst, spirv::Op::Load, shape, &[variable]);
@@ -134,7 +152,7 @@ impl<'a> Emitter<'a> {
         Some(())
     }
 
-    fn built_in(&mut self, built_in: BuiltIn, shape: Shape) -> Id {
+    pub fn built_in(&mut self, built_in: BuiltIn, shape: Shape) -> Id {
         if let Some(&(_, variable)) = self.built_ins.iter().find(|(known, _)| *known == built_in) {
             return variable;
         }

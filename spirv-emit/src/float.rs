@@ -4,7 +4,7 @@ use crate::emitter::Emitter;
 use crate::writer::{Id, Scalar, Shape};
 use cuvee_ir::{Dialect, Float, FloatCompare, Format, InstData, NativeFloat, Value};
 use smallvec::SmallVec;
-use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op as Glsl, Op as Spv};
+use spirv::{Capability, ExecutionMode, GlslStd450Op as Glsl, Op as Spv};
 
 /// The SPIR-V type of a format that has one.
 pub fn float_shape(format: Format) -> Option<Shape> {
@@ -94,7 +94,7 @@ impl Emitter<'_> {
             Spelling::Core(op) => self.out.op(op, shape, &args),
             Spelling::Extended(op) => self.out.glsl(op, shape, &args),
         };
-        self.out.decorate(id, Decoration::NoContraction, &[]);
+        self.pin_down(op, id);
         id
     }
 

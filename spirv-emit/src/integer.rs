@@ -58,7 +58,8 @@ impl Emitter<'_> {
             }
             op => {
                 let args: SmallVec<[Id; 2]> = inst.args.iter().map(|&arg| self.int(arg)).collect();
-                let id = self.on_integers(op, shape, &args)?;
+                let own = self.out.is_kernel.then(|| self.kernel_integer(inst, shape, &args)).flatten();
+                let id = own.or_else(|| self.on_integers(op, shape, &args))?;
                 self.define(result, id, shape);
             }
         }
@@ -104,7 +105,7 @@ impl Emitter<'_> {
         Some(self.out.op(spelling, shape, args))
     }
 
-    fn binary(&mut self, op: Binary, shape: Shape, args: &[Id]) -> Option<Id> {
+    pub fn binary(&mut self, op: Binary, shape: Shape, args: &[Id]) -> Option<Id> {
         let spelling = match op {
             Binary::And if shape == Shape::BOOL => Spv::LogicalAnd,
             Binary::Or if shape == Shape::BOOL => Spv::LogicalOr,

@@ -106,6 +106,10 @@ impl Emitter<'_> {
 
     fn memory_operands(&mut self, access: Access, shape: Shape, coherent: MemoryAccess) -> SmallVec<[u32; 5]> {
         let mut flags = MemoryAccess::empty();
+        if self.out.is_kernel {
+            flags.set(MemoryAccess::VOLATILE, access.order != Order::Plain);
+            return smallvec![(flags | MemoryAccess::ALIGNED).bits(), shape.bytes()];
+        }
         let mut operands: SmallVec<[u32; 5]> = smallvec![0];
         if access.space == Space::Global {
             flags |= MemoryAccess::ALIGNED;
@@ -126,7 +130,11 @@ impl Emitter<'_> {
     fn memory_scope(&mut self, access: Access) -> Id {
         // An acquire or release on shared memory orders global memory too, but only for the block that can see it.
         let within_block = access.scope == Scope::Block || access.space == Space::Shared;
-        self.scope(if within_block { spirv::Scope::Workgroup } else { spirv::Scope::Device })
+        self.scope(match access.scope {
+            _ if within_block => spirv::Scope::Workgroup,
+            Scope::System if self.out.is_kernel => spirv::Scope::CrossDevice,
+            _ => spirv::Scope::Device,
+        })
     }
 
     /// The scope and semantics operands.
@@ -139,7 +147,7 @@ impl Emitter<'_> {
             Order::Release => S::RELEASE | S::MAKE_AVAILABLE | storage,
             Order::AcquireRelease => S::ACQUIRE_RELEASE | S::MAKE_VISIBLE | S::MAKE_AVAILABLE | storage,
         };
-        [self.memory_scope(access), self.out.u32((semantics | extra).bits())]
+        [self.memory_scope(access), self.semantics(semantics | extra)]
     }
 
     fn atomic(&mut self, op: Atomic, access: Access, inst: &InstData) -> Option<()> {
@@ -180,6 +188,9 @@ impl Emitter<'_> {
     }
 
     fn pointer(&mut self, access: Access, shape: Shape, address: Value) -> Option<Id> {
+        if self.out.is_kernel {
+            return self.kernel_pointer(access, shape, address);
+        }
         let class = match access.space {
             Space::Global => return Some(self.global_pointer(access, shape, address)),
             Space::Shared => StorageClass::Workgroup,
@@ -203,11 +214,7 @@ impl Emitter<'_> {
             16 => self.out.require(Capability::StorageBuffer16BitAccess),
             _ => {}
         }
-        let (wide, mut address) = (Shape::int(Type::B64), self.int(address));
-        if access.offset != 0 {
-            let offset = self.out.constant(wide, i64::from(access.offset) as u64);
-            address = self.out.op(Spv::IAdd, wide, &[address, offset]);
-        }
+        let address = self.global_address(access, address);
         let pointee = self.out.ty(shape);
         let block = self.out.block_type(pointee, !access.read_only);
         let [to_block, to_member] =
@@ -216,8 +223,21 @@ impl Emitter<'_> {
         self.out.typed(Spv::AccessChain, to_member, &chain)
     }
 
+    pub fn global_address(&mut self, access: Access, address: Value) -> Id {
+        let (wide, address) = (Shape::int(Type::B64), self.int(address));
+        if access.offset == 0 {
+            return address;
+        }
+        let offset = self.out.constant(wide, i64::from(access.offset) as u64);
+        self.out.op(Spv::IAdd, wide, &[address, offset])
+    }
+
+    pub fn inline_argument_bytes(&self) -> u32 {
+        if self.kernel.interface.arguments_in_memory { 8 } else { self.kernel.interface.argument_bytes }
+    }
+
     /// The shift is arithmetic because a base may lie below zero, with an offset that brings it back.
-    fn index(&mut self, address: Value, offset: i32, shift: u32) -> Id {
+    pub fn index(&mut self, address: Value, offset: i32, shift: u32) -> Id {
         if let Some(bits) = self.function.as_const(address) {
             return self.out.u32((bits as u32).wrapping_add_signed(offset) >> shift);
         }
@@ -243,8 +263,7 @@ impl Emitter<'_> {
         let bytes = match space {
             Space::Shared => self.kernel.shared_bytes,
             Space::Local => self.kernel.local_bytes,
-            _ if self.kernel.interface.arguments_in_memory => 8,
-            _ => self.kernel.interface.argument_bytes,
+            _ => self.inline_argument_bytes(),
         };
         let operands = [self.out.ty(element), self.out.u32(bytes.div_ceil(element.bytes()).max(1))];
         let mut ty = self.out.distinct_type(Spv::TypeArray, &operands);

@@ -23,7 +23,7 @@ impl Emitter<'_> {
             | MemorySemantics::MAKE_VISIBLE
             | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(MemorySemantics::UNIFORM_MEMORY, orders_global);
-        let operands = [self.scope(scope), self.scope(scope), self.out.u32(semantics.bits())];
+        let operands = [self.scope(scope), self.scope(scope), self.semantics(semantics)];
         self.out.code.push(Spv::ControlBarrier, &operands);
     }
 

@@ -67,24 +67,69 @@ impl Section {
     }
 }
 
-fn string(text: &str) -> Vec<u32> {
-    let mut bytes = text.as_bytes().to_vec();
-    bytes.resize((text.len() + 1).next_multiple_of(4), 0);
+fn string(text: impl AsRef<[u8]>) -> Vec<u32> {
+    let mut bytes = text.as_ref().to_vec();
+    bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
 const ENTRY_POINT: Id = 1;
-const GLSL: Id = 2;
+const EXTENDED_SET: Id = 2;
+/// An `OpLabel` and its id.
+const LABEL_WORDS: usize = 2;
+
+/// What a module's header says.
+struct Flavour {
+    version: u32,
+    capabilities: &'static [Capability],
+    extended_set: &'static str,
+    addressing: AddressingModel,
+    memory: MemoryModel,
+    execution: ExecutionModel,
+    entry_point: &'static std::ffi::CStr,
+}
+
+const VULKAN: Flavour = Flavour {
+    version: 0x0001_0600,
+    capabilities: &[
+        Capability::Shader,
+        Capability::PhysicalStorageBufferAddresses,
+        Capability::VulkanMemoryModel,
+        Capability::VulkanMemoryModelDeviceScope,
+    ],
+    extended_set: "GLSL.std.450",
+    addressing: AddressingModel::PhysicalStorageBuffer64,
+    memory: MemoryModel::Vulkan,
+    execution: ExecutionModel::GLCompute,
+    entry_point: c"main",
+};
+
+/// Version 1.3 is the first with operations on some lanes of a subgroup.
+const KERNEL: Flavour = Flavour {
+    version: 0x0001_0300,
+    capabilities: &[Capability::Kernel, Capability::Addresses, Capability::Int64],
+    extended_set: "OpenCL.std",
+    addressing: AddressingModel::Physical64,
+    memory: MemoryModel::OpenCL,
+    execution: ExecutionModel::Kernel,
+    entry_point: crate::KERNEL_NAME,
+};
 
 #[derive(Default)]
 pub struct Writer {
+    /// The flavour is OpenCL's, not Vulkan's.
+    pub is_kernel: bool,
     ids: u32,
     capabilities: Vec<Capability>,
     extensions: Vec<&'static str>,
     modes: Section,
     decorations: Section,
     globals: Section,
+    /// The variables that the entry point lists.
     variables: Vec<Id>,
+    /// The type and the id.
+    parameter: Option<[Id; 2]>,
+    function_variables: Section,
     declared: FxHashMap<(Op, SmallVec<[u32; 4]>), Id>,
     shapes: Vec<(Shape, Id)>,
     /// The entry point's blocks.
@@ -92,9 +137,13 @@ pub struct Writer {
 }
 
 impl Writer {
+    pub fn new(is_kernel: bool) -> Self {
+        Self { is_kernel, ..Self::default() }
+    }
+
     pub fn id(&mut self) -> Id {
         self.ids += 1;
-        GLSL + self.ids
+        EXTENDED_SET + self.ids
     }
 
     pub fn require(&mut self, capability: Capability) {
@@ -157,6 +206,7 @@ impl Writer {
             Scalar::Int(64) => Capability::Int64,
             Scalar::Float(16) => Capability::Float16,
             Scalar::Float(64) => Capability::Float64,
+            _ if self.is_kernel => Capability::Kernel,
             _ => Capability::Shader,
         });
         let id = match shape.scalar {
@@ -223,7 +273,23 @@ impl Writer {
     pub fn variable(&mut self, class: StorageClass, pointee: Id) -> Id {
         let (ty, id) = (self.pointer_type(class, pointee), self.id());
         self.globals.push(Op::Variable, &[ty, id, class as u32]);
-        self.variables.push(id);
+        // Before version 1.4, only inputs are listed.
+        if !self.is_kernel || class == StorageClass::Input {
+            self.variables.push(id);
+        }
+        id
+    }
+
+    pub fn function_variable(&mut self, pointee: Id) -> Id {
+        let (ty, id) = (self.pointer_type(StorageClass::Function, pointee), self.id());
+        self.function_variables.push(Op::Variable, &[ty, id, StorageClass::Function as u32]);
+        id
+    }
+
+    /// Gives the entry point its one parameter.
+    pub fn parameter(&mut self, ty: Id) -> Id {
+        let id = self.id();
+        self.parameter = Some([ty, id]);
         id
     }
 
@@ -239,28 +305,35 @@ impl Writer {
         self.typed(op, ty, operands)
     }
 
+    /// One of GLSL's extended instructions, or its counterpart in a kernel.
     pub fn glsl(&mut self, op: GlslStd450Op, shape: Shape, operands: &[Id]) -> Id {
-        let operands: SmallVec<[u32; 5]> = [GLSL, op as u32].into_iter().chain(operands.iter().copied()).collect();
+        let op = if self.is_kernel { crate::opencl::extended(op, shape) as u32 } else { op as u32 };
+        self.extended(op, shape, operands)
+    }
+
+    pub fn extended(&mut self, op: u32, shape: Shape, operands: &[Id]) -> Id {
+        let operands: SmallVec<[u32; 5]> = [EXTENDED_SET, op].into_iter().chain(operands.iter().copied()).collect();
         self.op(Op::ExtInst, shape, &operands)
     }
 
     pub fn finish(mut self) -> Vec<u32> {
-        use Capability::*;
-        for capability in [Shader, PhysicalStorageBufferAddresses, VulkanMemoryModel, VulkanMemoryModelDeviceScope] {
-            self.require(capability);
-        }
+        let flavour = if self.is_kernel { KERNEL } else { VULKAN };
+        flavour.capabilities.iter().for_each(|&capability| self.require(capability));
         let void = self.declare_type(Op::TypeVoid, &[]);
-        let signature = self.declare_type(Op::TypeFunction, &[void]);
-        let mut module = Section(vec![spirv::MAGIC_NUMBER, 0x0001_0600, 0, self.id(), 0]);
+        let types: Vec<Id> = [void].into_iter().chain(self.parameter.map(|[ty, _]| ty)).collect();
+        let signature = self.declare_type(Op::TypeFunction, &types);
+        let mut module = Section(vec![spirv::MAGIC_NUMBER, flavour.version, 0, self.id(), 0]);
         self.capabilities.iter().for_each(|&capability| module.push(Op::Capability, &[capability as u32]));
         self.extensions.iter().for_each(|extension| module.push(Op::Extension, &string(extension)));
-        module.push_parts(Op::ExtInstImport, &[GLSL], &string("GLSL.std.450"));
-        module.push(Op::MemoryModel, &[AddressingModel::PhysicalStorageBuffer64 as u32, MemoryModel::Vulkan as u32]);
-        let interface = [string("main"), self.variables].concat();
-        module.push_parts(Op::EntryPoint, &[ExecutionModel::GLCompute as u32, ENTRY_POINT], &interface);
+        module.push_parts(Op::ExtInstImport, &[EXTENDED_SET], &string(flavour.extended_set));
+        module.push(Op::MemoryModel, &[flavour.addressing as u32, flavour.memory as u32]);
+        let interface = [string(flavour.entry_point.to_bytes()), self.variables].concat();
+        module.push_parts(Op::EntryPoint, &[flavour.execution as u32, ENTRY_POINT], &interface);
         [self.modes, self.decorations, self.globals].iter().for_each(|section| module.0.extend(&section.0));
         module.push(Op::Function, &[void, ENTRY_POINT, 0, signature]);
-        module.0.extend(self.code.0);
+        self.parameter.iter().for_each(|parameter| module.push(Op::FunctionParameter, parameter));
+        let (label, code) = self.code.0.split_at(LABEL_WORDS);
+        [label, &self.function_variables.0, code].iter().for_each(|words| module.0.extend_from_slice(words));
         module.push(Op::FunctionEnd, &[]);
         module.0
     }

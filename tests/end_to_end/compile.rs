@@ -42,7 +42,7 @@ pub fn compilable_programs() -> Result<Vec<Program>> {
 }
 
 /// With no Vulkan driver in reach.
-fn compile(file: &Path, target: &str, output: &Path) -> Result<Finished> {
+pub fn compile(file: &Path, target: &str, output: &Path) -> Result<Finished> {
     let mut command = tools()?.cuvee.command();
     command.arg("compile").arg(file).args(["--jobs", "1", "--target", target, "-o"]).arg(output);
     command.env("VK_DRIVER_FILES", "/nonexistent").finish_within(LIMIT)

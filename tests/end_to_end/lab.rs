@@ -8,6 +8,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, bail};
 use cuvee_tests::cuvee::Cuvee;
+use cuvee_tests::files_in;
 use cuvee_tests::nvcc::Nvcc;
 use cuvee_tests::process::{Finished, Run};
 use cuvee_tests::programs::Program;
@@ -18,6 +19,8 @@ use tempfile::TempDir;
 pub const LIMIT: Duration = Duration::from_secs(240);
 /// How the validation layer begins each of its reports.
 const LAYER_MESSAGE: &str = "Validation ";
+/// The extended instructions that only the flavour for Level Zero imports.
+const KERNEL_MARK: &[u8] = b"OpenCL.std";
 pub const SUBGROUP_SIZES: [u32; 2] = [8, 16];
 
 pub struct Tools {
@@ -46,9 +49,13 @@ pub struct Lab {
 
 impl Lab {
     pub fn new(subgroup_size: u32) -> Result<Self> {
-        let mut lab = Self { folder: tempfile::tempdir()?, environment: rigs::lavapipe(subgroup_size)? };
+        Self::with([rigs::lavapipe(subgroup_size)?, rigs::validation()].concat())
+    }
+
+    /// The same on another driver.
+    pub fn with(environment: Environment) -> Result<Self> {
+        let mut lab = Self { folder: tempfile::tempdir()?, environment };
         fs::create_dir(lab.dump())?;
-        lab.environment.extend(rigs::validation());
         lab.environment.extend([("CUVEE_CACHE_DIR", lab.cache().into()), ("CUVEE_DUMP", lab.dump().into())]);
         Ok(lab)
     }
@@ -79,9 +86,14 @@ impl Lab {
     }
 }
 
-/// Runs `spirv-val` on every module in a folder.
+/// Runs `spirv-val` on every module in a folder, which are of one flavour.
 pub fn validate(folder: &Path) -> Result<()> {
     let mut command = Command::new(rigs::spirv_val()?);
-    command.args(["--target-env", "vulkan1.3", "--scalar-block-layout", "--workgroup-scalar-block-layout"]).arg(folder);
-    command.finish_within(LIMIT)?.succeeded().context("spirv-val refuses a module").map(drop)
+    let first = files_in(folder, "spv")?.first().map(fs::read).transpose()?.unwrap_or_default();
+    if first.windows(KERNEL_MARK.len()).any(|bytes| bytes == KERNEL_MARK) {
+        command.args(["--target-env", "spv1.3"]);
+    } else {
+        command.args(["--target-env", "vulkan1.3", "--scalar-block-layout", "--workgroup-scalar-block-layout"]);
+    }
+    command.arg(folder).finish_within(LIMIT)?.succeeded().context("spirv-val refuses a module").map(drop)
 }

@@ -6,6 +6,7 @@ mod benchmarks;
 mod compile;
 mod devices;
 mod lab;
+mod level_zero;
 mod profile;
 mod programs;
 mod random;
@@ -24,6 +25,7 @@ fn main() -> Result<ExitCode> {
         compile::trials()?,
         devices::trials(),
         profile::trials(),
+        level_zero::trials()?,
         random::trials(),
         stand_ins::trials()?,
     ];

@@ -5,8 +5,9 @@ use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use cuvee_ir::Features;
-use cuvee_runtime_hal::{self as hal, Description, DeviceKind};
+use cuvee_runtime_hal::{self as hal, Description};
 
+use super::back_ends::{self, Routes};
 use super::{Device, exit, self_test, watchdog};
 use crate::{Code, Result};
 
@@ -15,7 +16,7 @@ const TEST_BIAS: i64 = -(1 << 44);
 
 /// A device that may not be open yet.
 pub struct Adapter {
-    raw: Box<dyn hal::Adapter>,
+    routes: Routes,
     settings: Settings,
     device: OnceLock<Result<&'static Device>>,
 }
@@ -28,44 +29,27 @@ pub fn adapters() -> Result<&'static [Adapter]> {
 
 fn find() -> Result<Vec<Adapter>> {
     let settings = Settings::read(|name| env::var_os(name).map(|text| text.to_string_lossy().into_owned()))?;
-    let found = cuvee_runtime_vulkan::adapters(settings.options).unwrap_or_else(|error| vec![Err(error)]);
-    Ok(choose(found)?.into_iter().map(|raw| Adapter { raw, settings, device: OnceLock::new() }).collect())
-}
-
-pub(super) fn choose(found: Vec<hal::Result<Box<dyn hal::Adapter>>>) -> Result<Vec<Box<dyn hal::Adapter>>> {
-    let (mut usable, mut reasons) = (Vec::new(), Vec::new());
-    for adapter in found {
-        match adapter {
-            Ok(adapter) => usable.push(adapter),
-            Err(reason) => reasons.push(reason.to_string()),
-        }
-    }
-    reasons.iter().for_each(|reason| log::warn!("{reason}"));
-    usable.sort_by_key(|adapter| adapter.description().kind);
-    let Some(best) = usable.first().map(|adapter| adapter.description().kind) else {
-        let reasons = if reasons.is_empty() { "Vulkan lists no device".into() } else { reasons.join(", and ") };
-        return Err(Code::NoDevice.because(format_args!(
-            "{reasons}; install a Vulkan 1.3 driver for the GPU, or lavapipe from Mesa 26 to run on the processor"
-        )));
-    };
-    usable.retain(|adapter| best == DeviceKind::Software || adapter.description().kind != DeviceKind::Software);
-    Ok(usable)
+    let found = back_ends::find(settings.back_end, settings.options)?;
+    Ok(found.into_iter().map(|routes| Adapter { routes, settings, device: OnceLock::new() }).collect())
 }
 
 impl Adapter {
     pub fn description(&self) -> &Description {
-        self.raw.description()
+        self.device
+            .get()
+            .and_then(|opened| opened.as_ref().ok())
+            .map_or(self.routes.best(), |device| device.description())
     }
 
     /// The first call opens and tests the device.
     pub fn open(&'static self) -> Result<&'static Device> {
-        self.device.get_or_init(|| self.open_and_test()).clone()
+        self.device.get_or_init(|| self.routes.first_that(|route| self.open_and_test(route))).clone()
     }
 
-    fn open_and_test(&self) -> Result<&'static Device> {
-        let description = self.description();
+    fn open_and_test(&self, raw: &dyn hal::Adapter) -> Result<&'static Device> {
+        let description = raw.description();
         let budget = self.settings.slice.or(description.limits.watchdog.then_some(watchdog::BUDGET));
-        let raw = exit::guarded(|| self.raw.open())?;
+        let raw = exit::guarded(|| raw.open())?;
         let device = Device::new(raw, description.clone(), budget.filter(|budget| !budget.is_zero()));
         exit::watch(device);
         let mut capabilities = self_test::capabilities(device)?;
@@ -77,6 +61,7 @@ impl Adapter {
 
 #[derive(Clone, Copy, Debug)]
 struct Settings {
+    back_end: Option<&'static str>,
     options: hal::Options,
     disabled: Features,
     slice: Option<Duration>,
@@ -87,14 +72,13 @@ impl Settings {
         let text = |name| variable(name).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
         let wrong =
             |name, text: &str, remedy: &str| Code::InvalidValue.because(format_args!("{name} has {text:?}; {remedy}"));
-        match text("CUVEE_BACKEND").map(|name| name.to_lowercase()).as_deref() {
-            None | Some(cuvee_runtime_vulkan::NAME) => {}
-            Some(name @ ("l0" | "hip")) => {
-                let cause = format!("this build has no {name} back end; unset CUVEE_BACKEND to use Vulkan");
-                return Err(Code::NoDevice.because(cause));
+        let back_end = match text("CUVEE_BACKEND").map(|name| name.to_lowercase()).as_deref() {
+            None => None,
+            Some("hip") => return Err(Code::NoDevice.because("this build has no hip back end; unset CUVEE_BACKEND")),
+            Some(name) => {
+                Some(back_ends::named(name).ok_or_else(|| wrong("CUVEE_BACKEND", name, "give vulkan or l0"))?)
             }
-            Some(name) => return Err(wrong("CUVEE_BACKEND", name, "give vulkan, l0 or hip")),
-        }
+        };
 
         let mut disabled = Features::empty();
         for name in text("CUVEE_DISABLE").unwrap_or_default().split([',', ' ']).filter(|name| !name.is_empty()) {
@@ -116,7 +100,7 @@ impl Settings {
         };
         let address_bias = text("CUVEE_ADDRESS_BIAS").map(bias).transpose()?;
         let options = hal::Options { address_bias, ..hal::Options::default() };
-        Ok(Self { options, disabled, slice: text("CUVEE_SLICE_MS").map(slice).transpose()? })
+        Ok(Self { back_end, options, disabled, slice: text("CUVEE_SLICE_MS").map(slice).transpose()? })
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod access;
 mod adapter;
+mod back_ends;
 mod crew;
 mod cursor;
 mod device;

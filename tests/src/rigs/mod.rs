@@ -2,6 +2,7 @@
 
 mod debian_mesa;
 mod install;
+pub mod level_zero;
 
 use std::env;
 use std::ffi::OsString;
@@ -22,7 +23,7 @@ use install::{Source, installed};
 pub type Environment = Vec<(&'static str, OsString)>;
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ["lavapipe", "lavapipe-16", "lavapipe-22"].into_iter().chain(STAND_INS.map(|(name, _)| name))
+    ["lavapipe", "lavapipe-16", "lavapipe-22", "l0"].into_iter().chain(STAND_INS.map(|(name, _)| name))
 }
 
 /// Where rigs and built programs are kept. Several checkouts can share one through `CUVEE_RIGS`.
@@ -36,6 +37,7 @@ pub fn environment(name: &str) -> Result<Environment> {
         "lavapipe" => lavapipe(8)?,
         "lavapipe-16" => lavapipe(16)?,
         "lavapipe-22" => old_lavapipe()?,
+        "l0" => level_zero::strict_driver()?,
         _ => stand_in(name)?,
     };
     let toolkit = toolkit()?;

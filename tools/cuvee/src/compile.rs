@@ -32,7 +32,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
-    /// SPIR-V for Vulkan, in .spv files
+    /// SPIR-V for the target's driver, in .spv files
     Spirv,
     /// cuvee's IR after lowering, as text in .ir files
     Ir,

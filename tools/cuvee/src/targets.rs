@@ -23,6 +23,12 @@ pub enum Target {
     IntelDg2,
     /// Arc B-series, on ANV
     IntelBattlemage,
+    /// Iris Xe, on Level Zero
+    L0TigerLake,
+    /// Arc A-series, on Level Zero
+    L0Dg2,
+    /// Arc B-series, on Level Zero
+    L0Battlemage,
 }
 
 const KIB: u32 = 1024;
@@ -44,6 +50,9 @@ impl Target {
             Self::AmdRdna3 | Self::AmdRdna4 => radv(),
             Self::IntelTigerLake => without(anv(), Features::GLOBAL_ATOMIC_ADD_F32),
             Self::IntelDg2 => anv(),
+            Self::L0TigerLake => level_zero(Self::IntelTigerLake),
+            Self::L0Dg2 => level_zero(Self::IntelDg2),
+            Self::L0Battlemage => level_zero(Self::IntelBattlemage),
             Self::IntelBattlemage => Capabilities {
                 features: anv().features | Features::FP64 | Features::DENORMALS64 | Features::GLOBAL_ATOMIC_ADD_F64,
                 dialect: anv().dialect | Dialect::PRESERVE_DENORMALS64,
@@ -122,6 +131,12 @@ fn radv() -> Capabilities {
 
 fn anv() -> Capabilities {
     Capabilities { dialect: gpu().dialect | Dialect::FLUSH_DENORMALS32, max_private_bytes: 4 * KIB, ..gpu() }
+}
+
+/// The GPU of a target for ANV, on Intel's own driver.
+fn level_zero(target: Target) -> Capabilities {
+    let missing = Features::FLUSH32 | Features::CLOCK | Features::DEVICE_CLOCK | Features::MATRICES;
+    Capabilities { dialect: Dialect::KERNEL, matrix_units: Vec::new(), ..without(target.capabilities(), missing) }
 }
 
 fn lavapipe() -> Capabilities {

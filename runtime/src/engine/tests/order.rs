@@ -10,9 +10,10 @@ use cuvee_runtime_hal as hal;
 use super::mock::{self, MAX_GROUPS, Mock};
 use super::{allocate, eventually, launch};
 use crate::Code;
-use crate::engine::adapter::choose;
 use crate::engine::cursor::Cursor;
 use crate::engine::launch::dispatch;
+
+use crate::engine::back_ends::choose;
 use crate::engine::{
     Access, DeviceKind, Event, Launch, MemoryKind, Pipeline, Recorder, Stream, StreamGroup, Transfer, Wait, watchdog,
 };
@@ -309,7 +310,7 @@ fn gpus_come_first_and_a_broken_one_hides_no_other() {
         let adapter =
             |kind: &Option<_>| Ok(Box::new(mock::Adapter(mock::description(kind.ok_or(broken.clone())?))) as _);
         let chosen = choose(kinds.iter().map(adapter).collect())?;
-        Ok::<_, crate::Error>(Vec::from_iter(chosen.iter().map(|adapter| adapter.description().name.clone())))
+        Ok::<_, crate::Error>(Vec::from_iter(chosen.iter().map(|routes| routes.best().name.clone())))
     };
     let [software, integrated, discrete] =
         [DeviceKind::Software, DeviceKind::Integrated, DeviceKind::Discrete].map(Some);
@@ -317,4 +318,26 @@ fn gpus_come_first_and_a_broken_one_hides_no_other() {
     assert_eq!(names(&[None, software]).unwrap(), ["Software"]);
     let error = names(&[None]).unwrap_err();
     assert!(error.code == Code::NoDevice && error.to_string().contains("X lacks Y"));
+}
+
+#[test]
+fn a_gpu_is_listed_once_and_a_failing_back_end_gives_way() {
+    let gpu = |backend, bus, threads| {
+        let mut description = mock::description(DeviceKind::Discrete);
+        (description.backend, description.limits.max_workgroup_size) = (backend, threads);
+        description.pci = hal::Pci { vendor_id: 0x8086, device_id: 0x56a0, bus, ..hal::Pci::default() };
+        Ok(Box::new(mock::Adapter(description)) as _)
+    };
+    let listed =
+        |found| Vec::from_iter(choose(found).unwrap().iter().map(|one| (one.best().backend, one.best().pci.bus)));
+    let twins = vec![gpu("l0", 4, 1024), gpu("vulkan", 3, 1024), gpu("vulkan", 4, 1024)];
+    assert_eq!(listed(twins), [("l0", 4), ("vulkan", 3)]);
+    assert_eq!(listed(vec![gpu("l0", 0, 1024), gpu("l0", 0, 1024), gpu("vulkan", 3, 1024)]), [("l0", 0); 2]);
+    assert_eq!(listed(vec![gpu("l0", 3, 512), gpu("vulkan", 3, 1024)]), [("vulkan", 3)]);
+
+    let routes = choose(vec![gpu("l0", 3, 1024), gpu("vulkan", 3, 1024)]).unwrap().remove(0);
+    let works = |wanted| {
+        routes.first_that(|route| Code::NoDevice.unless(route.description().backend == wanted).map(|()| wanted)).ok()
+    };
+    assert_eq!([works("l0"), works("vulkan"), works("hip")], [Some("l0"), Some("vulkan"), None]);
 }

@@ -1,0 +1,111 @@
+//! Asks a driver about its devices, and refuses those that lack what cuvee needs.
+
+use cuvee_runtime_hal::{self as hal, Description, Error, Options, Result};
+use level_zero_sys::{self as ze, Api};
+
+use crate::describe::{Properties, describe};
+use crate::device::Device;
+use crate::{list, output};
+
+/// Intel's drivers honour in-order lists since before they report this version. Older ones ignore the flag.
+const OLDEST_API: u32 = ze::version(1, 5);
+const OLDEST_SPIRV: u32 = ze::version(1, 2);
+
+#[derive(Clone)]
+pub struct Adapter {
+    pub api: &'static Api,
+    pub driver: ze::Driver,
+    pub device: ze::Device,
+    pub description: Description,
+    /// The group and the index of each queue to use, and whether it only copies.
+    pub queues: Vec<(u32, u32, bool)>,
+    /// A larger allocation needs the relaxed limits.
+    pub max_allocation_bytes: u64,
+    pub relaxes_limits: bool,
+    pub timer_hertz: u64,
+    pub timestamp_bits: u32,
+}
+
+pub fn of_driver(
+    api: &'static Api,
+    driver: ze::Driver,
+    options: Options,
+) -> Result<Vec<Result<Box<dyn hal::Adapter>>>> {
+    // SAFETY: the loader listed the driver, and each output has the type and the room that its function wants.
+    let (version, devices) = unsafe {
+        let version = output(|version| call!(api, zeDriverGetApiVersion(driver, version)))?;
+        (version, list(|count, devices| call!(api, zeDeviceGet(driver, count, devices)))?)
+    };
+    if version < OLDEST_API {
+        let [has, needs] = [version, OLDEST_API].map(|version| format!("{}.{}", version >> 16, version & 0xffff));
+        return Err(Error::Unsupported(format!("a Level Zero driver is too old, with version {has} and not {needs}")));
+    }
+    Ok(devices.into_iter().map(|device| Ok(Box::new(Adapter::new(api, driver, device, options)?) as _)).collect())
+}
+
+/// # Safety
+/// The driver listed the device.
+unsafe fn query(api: &Api, driver: ze::Driver, device: ze::Device) -> Result<Properties> {
+    // SAFETY: the caller's promise, and each output has the type and the room that its function wants.
+    unsafe {
+        let extensions = list(|count, items| call!(api, zeDriverGetExtensionProperties(driver, count, items)))?;
+        let extensions: Vec<_> = extensions.iter().map(|extension| ze::text(&extension.name)).collect();
+        let (mut module, mut atomics) = (ze::ModuleProperties::default(), ze::FloatAtomicProperties::default());
+        if extensions.iter().any(|name| name == ze::FLOAT_ATOMICS_EXTENSION) {
+            module.header.chain(&mut atomics);
+        }
+        call!(api, zeDeviceGetModuleProperties(device, &mut module))?;
+        Ok(Properties {
+            driver: output(|out| call!(api, zeDriverGetProperties(driver, out)))?,
+            device: output(|out| call!(api, zeDeviceGetProperties(device, out)))?,
+            compute: output(|out| call!(api, zeDeviceGetComputeProperties(device, out)))?,
+            pci: output(|out| call!(api, zeDevicePciGetPropertiesExt(device, out))).unwrap_or_default(),
+            memories: list(|count, items| call!(api, zeDeviceGetMemoryProperties(device, count, items)))?,
+            groups: list(|count, items| call!(api, zeDeviceGetCommandQueueGroupProperties(device, count, items)))?,
+            extensions,
+            module,
+            atomics,
+        })
+    }
+}
+
+impl Adapter {
+    fn new(api: &'static Api, driver: ze::Driver, device: ze::Device, options: Options) -> Result<Self> {
+        // SAFETY: the driver listed the device.
+        let properties = unsafe { query(api, driver, device) }?;
+        let (description, queues) = (describe(&properties), properties.queues());
+        let needs = [
+            (matches!(properties.device.device_type, ze::DEVICE_TYPE_GPU | ze::DEVICE_TYPE_CPU), "general kernels"),
+            (properties.module.spirv_version >= OLDEST_SPIRV, "SPIR-V 1.2"),
+            (properties.module.flags & ze::MODULE_INT64_ATOMICS != 0, "64-bit atomics"),
+            (queues.first().is_some_and(|&(_, _, copies_only)| !copies_only), "a queue for kernels"),
+            (properties.device.timer_hertz != 0 && matches!(properties.device.timestamp_bits, 1..=64), "timestamps"),
+            // Host memory is always at its own address.
+            (options.address_bias.unwrap_or(0) == 0, "the address bias that CUVEE_ADDRESS_BIAS asks for"),
+        ];
+        if let Some((_, what)) = needs.into_iter().find(|(present, _)| !present) {
+            return Err(Error::Unsupported(format!("{} lacks {what} under Level Zero", description.name)));
+        }
+        Ok(Self {
+            api,
+            driver,
+            device,
+            description,
+            queues,
+            max_allocation_bytes: properties.device.max_allocation_bytes,
+            relaxes_limits: properties.has(ze::RELAXED_LIMITS_EXTENSION),
+            timer_hertz: properties.device.timer_hertz,
+            timestamp_bits: properties.device.timestamp_bits,
+        })
+    }
+}
+
+impl hal::Adapter for Adapter {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn open(&self) -> Result<Box<dyn hal::Device>> {
+        Ok(Box::new(Device::open(self.clone())?))
+    }
+}

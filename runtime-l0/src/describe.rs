@@ -1,0 +1,110 @@
+//! Turns what a driver reports into a `Description`.
+
+use cuvee_ir::{Capabilities, Dialect, Features};
+use cuvee_runtime_hal::{Description, DeviceKind, Limits, Pci};
+use level_zero_sys as ze;
+
+pub struct Properties {
+    pub extensions: Vec<String>,
+    pub driver: ze::DriverProperties,
+    pub device: ze::DeviceProperties,
+    pub compute: ze::ComputeProperties,
+    pub module: ze::ModuleProperties,
+    pub atomics: ze::FloatAtomicProperties,
+    pub pci: ze::PciProperties,
+    pub memories: Vec<ze::MemoryProperties>,
+    pub groups: Vec<ze::QueueGroupProperties>,
+}
+
+impl Properties {
+    pub fn has(&self, extension: &str) -> bool {
+        self.extensions.iter().any(|name| name == extension)
+    }
+
+    fn kind(&self) -> DeviceKind {
+        match self.device.device_type {
+            ze::DEVICE_TYPE_CPU => DeviceKind::Software,
+            _ if self.device.flags & ze::DEVICE_INTEGRATED != 0 => DeviceKind::Integrated,
+            _ => DeviceKind::Discrete,
+        }
+    }
+
+    /// Up to two queues for kernels, then up to two for copies, which gain nothing on an integrated GPU.
+    pub fn queues(&self) -> Vec<(u32, u32, bool)> {
+        let of_first_group = |copies_only: bool| {
+            let wanted = if copies_only { ze::GROUP_COPY } else { ze::GROUP_COPY | ze::GROUP_COMPUTE };
+            let suits = |group: &ze::QueueGroupProperties| group.flags & (ze::GROUP_COPY | ze::GROUP_COMPUTE) == wanted;
+            let first = self.groups.iter().zip(0..).find(|(group, _)| suits(group)).into_iter();
+            first.flat_map(move |(group, ordinal)| (0..group.queues.min(2)).map(move |at| (ordinal, at, copies_only)))
+        };
+        of_first_group(false).chain(of_first_group(true).filter(|_| self.kind() != DeviceKind::Integrated)).collect()
+    }
+}
+
+pub fn describe(properties: &Properties) -> Description {
+    let Properties { driver, device, compute, pci, .. } = properties;
+    let (name, kind) = (ze::text(&device.name), properties.kind());
+    let numbers = [device.vendor_id, device.device_id, driver.version].map(u32::to_le_bytes);
+    Description {
+        driver_identity: [crate::NAME.as_bytes(), name.as_bytes(), &driver.uuid, numbers.as_flattened()].concat(),
+        name,
+        backend: crate::NAME,
+        driver: format!("Level Zero driver {:#x}", driver.version),
+        uuid: device.uuid,
+        kind,
+        pci: Pci {
+            vendor_id: device.vendor_id,
+            device_id: device.device_id,
+            domain: pci.domain,
+            bus: pci.bus,
+            device: pci.device,
+            function: pci.function,
+        },
+        memory_bytes: properties.memories.iter().map(|memory| memory.bytes).max().unwrap_or(0),
+        compute_units: (device.slices * device.subslices_per_slice).max(1),
+        threads_per_unit: device.eus_per_subslice * device.threads_per_eu * device.eu_simd_width,
+        limits: Limits {
+            max_groups: compute.max_group_count,
+            max_workgroup_size: compute.max_total_group_size.min(compute.max_group_size[0]),
+            watchdog: kind != DeviceKind::Software,
+            separate_copy_engine: false,
+            imports_host_memory: properties.has(ze::HOST_MAPPING_EXTENSION),
+            // The driver maps memory only at addresses that it has reserved itself.
+            maps_memory: false,
+        },
+        capabilities: capabilities(properties),
+    }
+}
+
+/// How floats round, fuse and flush is left to the self-test.
+fn capabilities(properties: &Properties) -> Capabilities {
+    let Properties { compute, module, atomics, .. } = properties;
+    let sizes = compute.subgroup_sizes.into_iter().take(compute.subgroup_size_count as usize);
+    let subgroup_size = sizes.filter(|&size| size <= 32).max().unwrap_or(1);
+    // The driver's own emulation needs a build option, and leaves out atomics.
+    let has_fp64 = module.flags & ze::MODULE_FP64 != 0 && module.fp64_flags & ze::FP_SOFT_FLOAT == 0;
+    // There are no `SHARED_ATOMICS64`: Intel's compiler imitates them with a lock.
+    let offered = [
+        (Features::SHARED_VIEWS | Features::MASKED_LOADS, true),
+        (Features::FP16, module.flags & ze::MODULE_FP16 != 0),
+        (Features::FP64, has_fp64),
+        (Features::DOT_PRODUCT, module.flags & ze::MODULE_DP4A != 0),
+        (Features::SUBGROUP32, subgroup_size == 32),
+        (Features::SUBGROUP_PROGRESS, properties.kind() != DeviceKind::Software),
+        (Features::GLOBAL_ATOMIC_ADD_F32, atomics.fp32_flags & ze::ATOMIC_GLOBAL_ADD != 0),
+        (Features::SHARED_ATOMIC_ADD_F32, atomics.fp32_flags & ze::ATOMIC_LOCAL_ADD != 0),
+        (Features::GLOBAL_ATOMIC_ADD_F64, has_fp64 && atomics.fp64_flags & ze::ATOMIC_GLOBAL_ADD != 0),
+    ];
+    Capabilities {
+        features: offered.into_iter().filter_map(|(feature, present)| present.then_some(feature)).collect(),
+        dialect: Dialect::KERNEL,
+        subgroup_size,
+        max_shared_bytes: compute.max_shared_bytes,
+        // Intel's compiler fails above 256 KiB for a subgroup, spills included.
+        max_private_bytes: 4 << 10,
+        // Arguments arrive in registers.
+        max_inline_argument_bytes: module.max_argument_bytes.min(256),
+        address_bias: 0,
+        matrix_units: Vec::new(),
+    }
+}

@@ -1,0 +1,101 @@
+//! An open device.
+
+use std::sync::Arc;
+
+use cuvee_ir::{Capabilities, Interface, Lowered};
+use cuvee_runtime_hal::{self as hal, Batch, Error, Placement, Result};
+use level_zero_sys as ze;
+
+use crate::adapter::Adapter;
+use crate::events::Timeline;
+use crate::memory::{Block, Timestamps};
+use crate::output;
+use crate::pipeline::Pipeline;
+use crate::queue::{Queue, Recording};
+
+/// What every object of a device needs, and keeps alive.
+pub struct Context {
+    pub adapter: Adapter,
+    pub raw: ze::Context,
+}
+
+impl Context {
+    pub fn api(&self) -> &'static ze::Api {
+        self.adapter.api
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: every object held this, so all are gone.
+        _ = unsafe { (self.api().zeContextDestroy)(self.raw) };
+    }
+}
+
+pub struct Device {
+    queues: Vec<Box<dyn hal::Queue>>,
+    context: Arc<Context>,
+    timestamps: Arc<Timestamps>,
+}
+
+impl Device {
+    pub fn open(adapter: Adapter) -> Result<Self> {
+        let description = ze::ContextDesc::default();
+        // SAFETY: the loader listed the driver.
+        let raw = output(|raw| unsafe { call!(adapter.api, zeContextCreate(adapter.driver, &description, raw)) })?;
+        let context = Arc::new(Context { adapter, raw });
+        let timestamps = Arc::new(Timestamps::new(&context));
+        let timelines: Arc<[_]> = context.adapter.queues.iter().map(|_| Timeline::new(&context)).collect();
+        let queue = |index| Ok(Box::new(Queue::new(&context, index, &timelines, &timestamps)?) as _);
+        Ok(Self { queues: (0..timelines.len()).map(queue).collect::<Result<_>>()?, context, timestamps })
+    }
+}
+
+fn no_mappings() -> Error {
+    Error::Unsupported("memory cannot be mapped at a chosen address under Level Zero".into())
+}
+
+impl hal::Device for Device {
+    fn allocate(&self, placement: Placement, bytes: u64) -> Result<Box<dyn hal::Block>> {
+        Ok(Box::new(Block::allocate(&self.context, placement, bytes)?))
+    }
+
+    unsafe fn import(&self, host: u64, bytes: u64) -> Result<Box<dyn hal::Block>> {
+        // SAFETY: the caller's promise.
+        Ok(Box::new(unsafe { Block::import(&self.context, host, bytes) }?))
+    }
+
+    fn physical(&self, _: u64) -> Result<Box<dyn hal::Physical>> {
+        Err(no_mappings())
+    }
+
+    unsafe fn map(&self, _: &dyn hal::Physical, _: u64, _: u64) -> Result<Box<dyn hal::Block>> {
+        Err(no_mappings())
+    }
+
+    fn available_memory(&self) -> Option<u64> {
+        None
+    }
+
+    fn compile(&self, kernel: &Lowered, capabilities: &Capabilities) -> cuvee_ir::Result<Vec<u8>> {
+        cuvee_spirv_emit::emit(kernel, capabilities).map(|words| words.into_iter().flat_map(u32::to_le_bytes).collect())
+    }
+
+    fn pipeline(&self, code: &[u8], interface: &Interface, cache: &[u8]) -> Result<Arc<dyn hal::Pipeline>> {
+        Ok(Arc::new(Pipeline::new(&self.context, code, interface, cache)?))
+    }
+
+    fn queues(&self) -> &[Box<dyn hal::Queue>] {
+        &self.queues
+    }
+
+    unsafe fn record(&self, batch: &Batch) -> Result<Arc<dyn hal::Recording>> {
+        Ok(Arc::new(Recording(batch.clone())))
+    }
+
+    fn elapsed_nanoseconds(&self, start_slot: u32, end_slot: u32) -> Result<f64> {
+        let Adapter { timer_hertz, timestamp_bits, .. } = self.context.adapter;
+        let (start, end) = (self.timestamps.read(start_slot)?, self.timestamps.read(end_slot)?);
+        Ok(hal::ticks_between(start, end, timestamp_bits) as f64 * 1e9 / timer_hertz as f64)
+    }
+}

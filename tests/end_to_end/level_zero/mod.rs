@@ -1,0 +1,68 @@
+//! The Level Zero back end on the strict test driver, and its kernels on Intel's GPU compiler.
+
+mod failures;
+mod strictness;
+
+use anyhow::{Context, Result, ensure};
+use cuvee_tests::files_in;
+use cuvee_tests::process::Run;
+use cuvee_tests::programs::Program;
+use cuvee_tests::rigs::{self, level_zero};
+use libtest_mimic::Trial;
+
+use crate::compile::{compilable_programs, compile};
+use crate::lab::{LIMIT, Lab, build, tools, validate};
+use crate::trial;
+
+/// How the test driver begins each of its reports.
+const COMPLAINT: &str = "strict driver: ";
+
+const PROGRAMS: [&str; 3] = ["core_", "exact_", "lang_"];
+
+/// A target of `cuvee compile`, and ocloc's name for it.
+const GPUS: [(&str, &str); 2] = [("l0-tiger-lake", "tgllp"), ("l0-dg2", "dg2")];
+
+pub fn trials() -> Result<Vec<Trial>> {
+    let mut trials = vec![trial("l0::native_binaries_are_reused", native_binaries_are_reused)];
+    trials.extend(failures::trials().into_iter().chain(strictness::trials()));
+    for program in Program::required()? {
+        if PROGRAMS.iter().any(|prefix| program.name.starts_with(prefix)) {
+            trials.push(trial(format!("l0::run::{}", program.name), move || passes(&program)));
+        }
+    }
+    for (target, device) in GPUS {
+        for program in compilable_programs()? {
+            let name = format!("ocloc::{device}::{}", program.name);
+            trials.push(trial(name, move || builds(&program, target, device)).with_ignored_flag(!rigs::on_debian_12()));
+        }
+    }
+    Ok(trials)
+}
+
+fn passes(program: &Program) -> Result<()> {
+    let lab = Lab::with(level_zero::strict_driver()?)?;
+    let run = lab.run(lab.command(&tools()?.nvcc.build(program)?)?.envs(program.environment.clone()))?;
+    ensure!(!run.stderr.contains(COMPLAINT), run.describe());
+    program.judge(run).map(drop)
+}
+
+fn native_binaries_are_reused() -> Result<()> {
+    let (lab, program) = (Lab::with(level_zero::strict_driver()?)?, build("programs/demo.cu")?);
+    lab.run(&mut lab.command(&program)?)?;
+    let warm = lab.run(lab.command(&program)?.env_remove("CUVEE_DUMP").env("CUVEE_LOG", "debug"))?;
+    ensure!(warm.stdout.ends_with("PASSED\n") && warm.stderr.contains("from its native binary"), warm.describe());
+    Ok(())
+}
+
+fn builds(program: &Program, target: &str, device: &str) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    compile(&tools()?.nvcc.build(program)?, target, folder.path())?.succeeded()?;
+    validate(folder.path())?;
+    for module in files_in(folder.path(), "spv")? {
+        let mut ocloc = level_zero::ocloc()?;
+        ocloc.args(["compile", "-spirv_input", "-device", device, "-output", "kernel", "-file"]).arg(&module);
+        ocloc.args(["-options", "-ze-opt-greater-than-4GB-buffer-required"]).current_dir(&folder);
+        ocloc.finish_within(LIMIT)?.succeeded().with_context(|| module.display().to_string())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! The test driver's silence in the other tests means something only if it catches each kind of mistake.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use cuvee_tests::process::{Finished, Run};
+use cuvee_tests::rigs::{self, level_zero};
+use cuvee_tests::root;
+use libtest_mimic::Trial;
+
+use super::COMPLAINT;
+use crate::lab::LIMIT;
+use crate::trial;
+
+/// The mistakes that `misuse` can make, and what the driver says to each.
+const REFUSED: &[(&str, &str)] = &[
+    ("host_residency", "not resident"),
+    ("device_residency", "not resident"),
+    ("unordered_list", "not in order"),
+    ("missing_wait", "two lists race"),
+    ("kernel_on_copy_queue", "only copies"),
+    ("event_scope", "the device's writes"),
+    ("event_not_reset", "without a reset"),
+    ("early_event_reset", "event was reset"),
+    ("argument_size", "index and size"),
+    ("argument_limit", "argument is above the limit"),
+    ("argument_missing", "argument was not set"),
+    ("argument_race", "another thread"),
+    ("group_size", "group size"),
+    ("allocation_limit", "not relaxed"),
+    ("build_option", "not built for that"),
+    ("out_of_bounds", "within one live allocation"),
+    ("copy_after_free", "within one live allocation"),
+    ("double_free", "not a live allocation"),
+    ("early_free", "freed while"),
+    ("early_kernel_destroy", "kernel was destroyed while"),
+    ("early_module_destroy", "before its kernels"),
+    ("early_list_destroy", "list was destroyed while"),
+    ("dead_handle", "handle was destroyed"),
+];
+
+pub fn trials() -> Vec<Trial> {
+    let case = |mistake: &'static str, is_expected: Box<dyn Fn(&Finished) -> bool + Send>| {
+        trial(format!("l0::strict::{mistake}"), move || {
+            let run = misuse(mistake)?;
+            ensure!(is_expected(&run), run.describe());
+            Ok(())
+        })
+    };
+    let crashes = |run: &Finished| run.status.is_some_and(|status| status.signal().is_some());
+    let mut trials = vec![
+        case("none", Box::new(|run| run.code() == Some(0) && run.stdout == "42\n" && run.stderr.is_empty())),
+        case("kernel_after_free", Box::new(crashes)),
+        case("host_reads_device", Box::new(crashes)),
+        case("spirv_version", Box::new(|run| run.stderr == "a call gave MODULE_BUILD_FAILURE\n")),
+        // Only the validation layer looks at this.
+        case("structure_type", Box::new(|run| run.stderr == "a call gave INVALID_ARGUMENT\n")),
+    ];
+    trials.extend(REFUSED.iter().map(|&(mistake, words)| {
+        case(
+            mistake,
+            Box::new(move |run| {
+                run.code() == Some(1) && run.stderr.starts_with(COMPLAINT) && run.stderr.contains(words)
+            }),
+        )
+    }));
+    trials
+}
+
+fn misuse(mistake: &str) -> Result<Finished> {
+    let module = tempfile::NamedTempFile::new()?;
+    let mut assembler = Command::new(rigs::spirv_val()?.with_file_name("spirv-as"));
+    assembler.args(["--target-env", "spv1.3", "-o"]).arg(module.path());
+    assembler.arg(root().join("tests/end_to_end/level_zero/increment.spvasm")).finish_within(LIMIT)?.succeeded()?;
+    let mut command = Command::new(level_zero::built_driver()?.join("misuse"));
+    command.arg(module.path()).arg(mistake).envs(level_zero::strict_driver()?).finish_within(LIMIT)
+}

@@ -1,0 +1,93 @@
+//! A Level Zero driver for tests. Kernels run on Intel's CPU OpenCL runtime.
+//!
+//! It is strict where a processor would forgive. A call that might go wrong on a GPU fails, with a line on standard
+//! error that begins `strict driver:`; `bin/misuse.rs` makes each such call. What the back end never needs is refused.
+//!
+//! `STRICT_DRIVER_FAILS` makes it fail as real drivers do: `version`, `context`, `build` or `device`.
+
+mod device;
+mod events;
+mod kernels;
+mod lists;
+mod memory;
+mod opencl;
+mod spirv;
+mod state;
+mod worker;
+
+use std::ffi::c_void;
+
+use level_zero_sys::{Api, Status};
+
+const API: Api = Api {
+    zeInit: device::init,
+    zeDriverGet: device::drivers,
+    zeDriverGetApiVersion: device::api_version,
+    zeDriverGetProperties: device::driver_properties,
+    zeDriverGetExtensionProperties: device::extensions,
+    zeDeviceGet: device::devices,
+    zeDeviceGetProperties: device::properties,
+    zeDeviceGetComputeProperties: device::compute_properties,
+    zeDeviceGetModuleProperties: device::module_properties,
+    zeDeviceGetCommandQueueGroupProperties: device::queue_groups,
+    zeDeviceGetMemoryProperties: device::memories,
+    zeDevicePciGetPropertiesExt: device::pci_properties,
+    zeContextCreate: device::create_context,
+    zeContextDestroy: device::destroy_context,
+    zeCommandListCreateImmediate: lists::create,
+    zeCommandListDestroy: lists::destroy,
+    zeCommandListAppendWriteGlobalTimestamp: lists::timestamp,
+    zeCommandListAppendBarrier: lists::barrier,
+    zeCommandListAppendMemoryCopy: lists::copy,
+    zeCommandListAppendMemoryFill: lists::fill,
+    zeCommandListAppendWaitOnEvents: lists::wait,
+    zeCommandListAppendLaunchKernel: lists::launch,
+    zeEventPoolCreate: events::create_pool,
+    zeEventPoolDestroy: events::destroy_pool,
+    zeEventCreate: events::create,
+    zeEventDestroy: events::destroy,
+    zeEventHostSynchronize: events::synchronize,
+    zeEventQueryStatus: events::query,
+    zeEventHostReset: events::reset,
+    zeMemAllocDevice: memory::allocate_on_device,
+    zeMemAllocHost: memory::allocate_on_host,
+    zeMemFree: memory::free,
+    zeModuleCreate: kernels::create_module,
+    zeModuleDestroy: kernels::destroy_module,
+    zeModuleGetNativeBinary: kernels::native_binary,
+    zeModuleBuildLogDestroy: kernels::destroy_log,
+    zeModuleBuildLogGetString: kernels::log_text,
+    zeKernelCreate: kernels::create,
+    zeKernelDestroy: kernels::destroy,
+    zeKernelSetGroupSize: kernels::set_group_size,
+    zeKernelSetArgumentValue: kernels::set_argument,
+    zeKernelSetIndirectAccess: kernels::set_indirect_access,
+    zeKernelGetProperties: kernels::properties,
+};
+
+macro_rules! tables {
+    ($($table:ident: $export:ident,)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $export(_version: u32, slots: *mut *const c_void) -> Status {
+            for (_, slot, function) in API.entries().into_iter().filter(|entry| entry.0 == stringify!($table)) {
+                // SAFETY: the loader's table has every slot that the specification lists.
+                unsafe { slots.add(slot).write(function) };
+            }
+            Status::SUCCESS
+        }
+    )*};
+}
+
+tables! {
+    Global: zeGetGlobalProcAddrTable,
+    Driver: zeGetDriverProcAddrTable,
+    Device: zeGetDeviceProcAddrTable,
+    Context: zeGetContextProcAddrTable,
+    CommandList: zeGetCommandListProcAddrTable,
+    EventPool: zeGetEventPoolProcAddrTable,
+    Event: zeGetEventProcAddrTable,
+    Mem: zeGetMemProcAddrTable,
+    Module: zeGetModuleProcAddrTable,
+    ModuleBuildLog: zeGetModuleBuildLogProcAddrTable,
+    Kernel: zeGetKernelProcAddrTable,
+}

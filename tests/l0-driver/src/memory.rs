@@ -1,0 +1,129 @@
+//! Allocations. As on Intel's GPUs, the device's lie in the upper half, where the host cannot follow a pointer.
+//!
+//! The pages are at the pointer's low bits. Their addresses are never used again, so a kernel that touches freed
+//! memory, or the page after an allocation, ends the process.
+
+use std::ops::Range;
+
+use level_zero_sys::{self as ze, Header, Status};
+
+use crate::device::{MAX_ALLOCATION_BYTES, MEMORY_BYTES};
+use crate::state::{Outcome, State, chained, locked, require};
+
+pub const HOST_BITS: u64 = (1 << 47) - 1;
+const PAGE: u64 = 4096;
+/// So much of each allocation starts as something other than zero.
+const DIRTY_BYTES: u64 = 1 << 20;
+
+pub struct Allocation {
+    pub bytes: u64,
+    is_imported: bool,
+}
+
+/// The flag that lets a kernel reach this pointer.
+pub fn indirect_flag(pointer: u64) -> u32 {
+    if pointer > HOST_BITS { ze::INDIRECT_DEVICE } else { ze::INDIRECT_HOST }
+}
+
+pub fn on_host(pointer: u64) -> *mut u8 {
+    (pointer & HOST_BITS) as *mut u8
+}
+
+impl State {
+    /// The range, if it lies within one allocation.
+    pub fn range(&self, start: u64, bytes: usize) -> Outcome<Range<u64>> {
+        let holder = self.allocations.range(..=start).next_back();
+        let fits =
+            holder.is_some_and(|(base, allocation)| (start - base).saturating_add(bytes as u64) <= allocation.bytes);
+        require(fits && bytes != 0, "a range is empty, or is not within one live allocation")?;
+        Ok(start..start + bytes as u64)
+    }
+
+    /// # Safety
+    /// The description's chain is sound.
+    unsafe fn admit(&mut self, context: ze::Context, description: &Header, bytes: u64) -> Outcome {
+        self.contexts.get(context.0)?;
+        // SAFETY: the caller's promise.
+        let relaxed = unsafe { chained::<ze::RelaxedLimitsDesc>(description, ze::RelaxedLimitsDesc::KIND) };
+        let is_relaxed = relaxed.is_some_and(|relaxed| relaxed.flags & ze::RELAXED_MAX_SIZE != 0);
+        require(is_relaxed || bytes <= MAX_ALLOCATION_BYTES, "an allocation is above the limit, which was not relaxed")
+    }
+
+    fn allocate(&mut self, bytes: u64, alignment: usize, upper_bits: u64) -> Outcome<u64> {
+        require(alignment as u64 <= PAGE, "an alignment is above the size of a page")?;
+        let neighbours = self.allocations.iter().filter(|(pointer, _)| **pointer & !HOST_BITS == upper_bits);
+        if neighbours.map(|(_, allocation)| allocation.bytes).sum::<u64>().saturating_add(bytes) > MEMORY_BYTES {
+            return Err(Status::OUT_OF_DEVICE_MEMORY);
+        }
+        // SAFETY: the range is new, and is written only once it is mapped.
+        let start = unsafe {
+            let start = map(0, bytes + PAGE, libc::PROT_NONE, 0)?;
+            map(start, bytes, libc::PROT_READ | libc::PROT_WRITE, libc::MAP_FIXED)?;
+            on_host(start).write_bytes(0xa5, bytes.min(DIRTY_BYTES) as usize);
+            start
+        };
+        self.allocations.insert(start | upper_bits, Allocation { bytes, is_imported: false });
+        Ok(start | upper_bits)
+    }
+}
+
+/// # Safety
+/// With `MAP_FIXED`, the range is the caller's to replace.
+unsafe fn map(start: u64, bytes: u64, protection: i32, flags: i32) -> Outcome<u64> {
+    let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: the caller's promise.
+    let pages = unsafe { libc::mmap(on_host(start).cast(), bytes as usize, protection, flags, -1, 0) };
+    if pages == libc::MAP_FAILED { Err(Status::OUT_OF_HOST_MEMORY) } else { Ok(pages as u64) }
+}
+
+pub unsafe extern "C" fn allocate_on_device(
+    context: ze::Context,
+    description: &ze::DeviceAllocDesc,
+    bytes: usize,
+    alignment: usize,
+    _: ze::Device,
+    out: &mut u64,
+) -> Status {
+    locked(|state| {
+        // SAFETY: the specification's contract.
+        unsafe { state.admit(context, &description.header, bytes as u64) }?;
+        state.allocate(bytes as u64, alignment, !HOST_BITS).map(|pointer| *out = pointer)
+    })
+}
+
+pub unsafe extern "C" fn allocate_on_host(
+    context: ze::Context,
+    description: &ze::HostAllocDesc,
+    bytes: usize,
+    alignment: usize,
+    out: &mut u64,
+) -> Status {
+    locked(|state| {
+        // SAFETY: the specification's contract.
+        let mapping = unsafe {
+            state.admit(context, &description.header, bytes as u64)?;
+            chained::<ze::HostMappingDesc>(&description.header, ze::HostMappingDesc::KIND)
+        };
+        let Some(&mut ze::HostMappingDesc { pages, bytes, .. }) = mapping else {
+            return state.allocate(bytes as u64, alignment, 0).map(|pointer| *out = pointer);
+        };
+        require((pages | bytes).is_multiple_of(PAGE), "imported memory is not whole pages")?;
+        let before = state.allocations.range(..pages + bytes).next_back();
+        require(before.is_none_or(|(start, other)| start + other.bytes <= pages), "a page was imported twice")?;
+        state.allocations.insert(pages, Allocation { bytes, is_imported: true });
+        *out = pages;
+        Ok(())
+    })
+}
+
+pub extern "C" fn free(_: ze::Context, pointer: u64) -> Status {
+    locked(|state| {
+        require(state.allocations.contains_key(&pointer), "what was freed is not a live allocation")?;
+        let Allocation { bytes, is_imported } = state.allocations[&pointer];
+        let in_use = state.unfinished().any(|command| command.conflicts_with(&(pointer..pointer + bytes), true));
+        require(!in_use, "memory was freed while a command may be using it")?;
+        state.allocations.remove(&pointer);
+        // SAFETY: the pages are this allocation's own.
+        if is_imported { Ok(()) } else { unsafe { map(pointer, bytes, libc::PROT_NONE, libc::MAP_FIXED) }.map(drop) }
+    })
+}
