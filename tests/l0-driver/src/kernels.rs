@@ -69,10 +69,10 @@ fn build(spirv: &[u8], options: &CStr) -> Result<Module, String> {
     if fails("build") {
         return Err("error: this build\nwas made to fail".into());
     }
-    let spirv::Prepared { words, is_indirect } = spirv::prepare(spirv)?;
+    let spirv::Prepared { words, is_indirect, requires_subgroups } = spirv::prepare(spirv)?;
     let mut options = options.to_bytes().split(|&byte| byte == b' ');
     Ok(Module {
-        program: Arc::new(opencl::runtime().or(Err("there is no OpenCL"))?.build(&words)?),
+        program: Arc::new(opencl::runtime().or(Err("there is no OpenCL"))?.build(&words, requires_subgroups)?),
         spirv: spirv.to_vec(),
         is_indirect,
         takes_large_buffers: options.any(|option| option == ze::LARGE_BUFFERS_OPTION.to_bytes()),

@@ -91,19 +91,18 @@ impl Runtime {
             .map(|raw| Queue { cl: self.cl, raw })
     }
 
-    /// Fails with the build's log.
-    pub fn build(self, words: &[u32]) -> Result<Program, String> {
+    /// Fails with the build's log, also if subgroups are required and would have one lane each.
+    pub fn build(self, words: &[u32], requires_subgroups: bool) -> Result<Program, String> {
         let Self { cl, device, context } = self;
         // SAFETY: the sizes are those of the buffers, and the handles are live.
         unsafe {
             let raw = created(|code| (cl.clCreateProgramWithIL)(context, words.as_ptr(), size_of_val(words), code));
             let program = Program { runtime: self, raw: raw.or(Err("the module is not valid"))? };
-            if (cl.clBuildProgram)(program.raw, 1, &device, c"".as_ptr(), 0, 0) == 0 {
-                return Ok(program);
-            }
+            let built = (cl.clBuildProgram)(program.raw, 1, &device, c"".as_ptr(), 0, 0) == 0;
             let mut log = vec![0; MAX_LOG_BYTES];
             (cl.clGetProgramBuildInfo)(program.raw, device, PROGRAM_BUILD_LOG, log.len(), log.as_mut_ptr(), null_mut());
-            Err(text(&log))
+            let log = text(&log);
+            if built && !(requires_subgroups && log.contains("was not vectorized")) { Ok(program) } else { Err(log) }
         }
     }
 }

@@ -11,18 +11,21 @@ const NEWEST_VERSION: u32 = 0x0001_0400;
 const HEADER_WORDS: usize = 5;
 const BOUND: usize = 3;
 
+const OP_EXECUTION_MODE: u32 = 16;
 const OP_TYPE_INT: u32 = 21;
 const OP_CONSTANT: u32 = 43;
 const OP_CONVERT_U_TO_PTR: u32 = 120;
 const OP_BITWISE_AND: u32 = 199;
 const OP_CONTROL_BARRIER: u32 = 224;
 const OP_MEMORY_BARRIER: u32 = 225;
+const SUBGROUP_SIZE_MODE: u32 = 35;
 const SUBGROUP_SCOPE: u32 = 3;
 
 pub struct Prepared {
     pub words: Vec<u32>,
     /// The module reaches memory that no argument names.
     pub is_indirect: bool,
+    pub requires_subgroups: bool,
 }
 
 pub fn prepare(bytes: &[u8]) -> Result<Prepared, String> {
@@ -32,6 +35,7 @@ pub fn prepare(bytes: &[u8]) -> Result<Prepared, String> {
     };
     let (mut words, mut is_indirect, mut address_type) = (header.to_vec(), false, 0);
     let (mask, mut subgroup_scopes) = (words[BOUND], Vec::new());
+    let mut requires_subgroups = false;
     words[BOUND] += 1;
     while let Some(&first) = rest.first() {
         let instruction = rest.split_off(..(first as usize >> 16).max(1)).ok_or("the module ends early")?;
@@ -47,6 +51,10 @@ pub fn prepare(bytes: &[u8]) -> Result<Prepared, String> {
                 words.extend([5 << 16 | OP_BITWISE_AND, address_type, masked, address, mask]);
                 words.extend([first, ty, result, masked]);
             }
+            (OP_EXECUTION_MODE, &[_, SUBGROUP_SIZE_MODE, _]) => {
+                requires_subgroups = true;
+                words.extend(instruction);
+            }
             (OP_CONSTANT, &[_, id, SUBGROUP_SCOPE]) => {
                 subgroup_scopes.push(id);
                 words.extend(instruction);
@@ -57,5 +65,5 @@ pub fn prepare(bytes: &[u8]) -> Result<Prepared, String> {
             _ => words.extend(instruction),
         }
     }
-    Ok(Prepared { words, is_indirect })
+    Ok(Prepared { words, is_indirect, requires_subgroups })
 }

@@ -12,9 +12,11 @@ use crate::cuvee::{cargo, target_folder};
 use crate::process::Run;
 
 /// Optimisations that Intel's CPU runtime must do without.
-const LLVM_OPTIONS: [&str; 3] = [
+const LLVM_OPTIONS: [&str; 5] = [
     // Threaded jumps make loops irreducible, and the runtime then runs subgroups one lane at a time.
     "-jump-threading-threshold=0",
+    "-distant-jump-threading=0",
+    "-jump-thread-loop-header=0",
     "-simplifycfg-max-small-block-size=0",
     // This one crashes on some of Thrust's kernels.
     "-sycl-barrier-copy-instruction-threshold=0",
