@@ -1,5 +1,7 @@
 //! Pipelines for every test kernel on AMD's and Intel's real Vulkan drivers, on devices that execute nothing.
 
+use std::env;
+
 use anyhow::Result;
 use cuvee_tests::process::Run;
 use cuvee_tests::programs::Program;
@@ -10,10 +12,16 @@ use crate::compile::compilable_programs;
 use crate::lab::{LIMIT, tools};
 use crate::trial;
 
+/// Each driver builds every program for one of these. Its other devices get the core programs, to bound the time.
+const MAIN_DEVICES: [&str; 2] = ["amd-rdna3", "intel-dg2"];
+
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
     for (rig, _) in STAND_INS {
-        for program in compilable_programs()? {
+        let everything = MAIN_DEVICES.contains(&rig) || env::var_os("CUVEE_EVERY_DEVICE").is_some();
+        for program in
+            compilable_programs()?.into_iter().filter(|program| everything || program.name.starts_with("core_"))
+        {
             let name = format!("stand_in::{rig}::{}", program.name);
             trials.push(trial(name, move || builds(rig, &program)).with_ignored_flag(!rigs::on_debian_12()));
         }
