@@ -68,6 +68,29 @@ __global__ void chain(volatile u32* ready, u32* out) {
   out[block * blockDim.x + threadIdx.x] = before + threadIdx.x;
 }
 
+// Each warp waits for the one after it, on a volatile flag. It gives up in the end, so that a fault is no hang.
+template <class Flag>
+__global__ void baton(u32* out) {
+  __shared__ volatile Flag passed[BLOCK / 32];
+  int warp = threadIdx.x / 32;
+  passed[warp] = warp == BLOCK / 32 - 1;
+  __syncthreads();
+  Flag seen = 0;
+#pragma unroll 1
+  for (int tries = 0; __all_sync(FULL, seen == 0) && tries < 1 << 20; tries++) seen = passed[warp];
+  if (warp > 0) passed[warp - 1] = seen + 1;
+  out[threadIdx.x] = seen;
+}
+
+template <class Flag>
+void check_baton() {
+  Dev<u32> out(BLOCK);
+  baton<Flag><<<1, BLOCK>>>(out);
+  SYNC();
+  int thread = 0;
+  expect("baton", out.host(), generate<u32>(BLOCK, [&] { return BLOCK / 32 - thread++ / 32; }));
+}
+
 vector<u32> sorted(vector<u32> items, size_t count) {
   items.resize(count);
   std::sort(items.begin(), items.end());
@@ -103,5 +126,7 @@ int main() {
   expect("table", sorted(table.host(), N), sorted(keys, N));
   expect("parities", parities.host(), want_parities);
   expect("chain", links.host(), want_links);
+  check_baton<u32>();
+  check_baton<u8>();
   return verdict();
 }

@@ -309,8 +309,8 @@ fn a_volatile_pair_of_words_is_one_access() {
 }
 
 #[test]
-fn producers_and_consumers_need_no_rounds() {
-    let lowered = checked(|k| {
+fn producers_and_consumers_meet_at_named_barriers() {
+    checked(|k| {
         let (b, slot) = (k.b, k.slot(k.b.lane()));
         let produce = || {
             b.store(PLAIN, slot, k.hash());
@@ -330,5 +330,12 @@ fn producers_and_consumers_need_no_rounds() {
         b.if_else(b.lt_u(k.thread, 32), || repeated(&produce), || repeated(&consume));
         k.wait();
     });
-    assert_eq!(lowered.interface.emulations, [""; 0]);
+}
+
+#[test]
+fn a_polled_shared_word_is_acquired() {
+    let lowered = native(&kernel(|k| k.spin_until(|| k.b.ne(k.b.load(VOLATILE, Type::B32, k.b.u32(0)), 0))));
+    let loads =
+        lowered.body.live_insts().filter_map(|inst| inst.op.access()).filter(|access| access.space == VOLATILE.space);
+    assert_eq!(loads.map(|access| access.order).collect::<Vec<_>>(), [Order::Acquire]);
 }

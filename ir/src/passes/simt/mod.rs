@@ -8,7 +8,6 @@ mod board;
 mod convoy;
 mod graph;
 mod lanes;
-mod named;
 mod ordering;
 mod pauses;
 mod plan;
@@ -31,17 +30,13 @@ use rounds::Group;
 use site::Site;
 
 pub fn lower(kernel: &mut Kernel) -> Result<()> {
-    let (board, threads) = (Board::new(kernel), kernel.interface.workgroup_size);
-    named::lower(&mut kernel.body, &board, threads);
     ordering::mark_lockstep(&mut kernel.body);
     let mut polls = polling::find(&kernel.body, &Flow::new(&kernel.body));
-
+    let threads = kernel.interface.workgroup_size;
     let waits_for_blocks = polling::waits_for_blocks(&kernel.body, &polls);
+    polling::acquire_shared(&mut kernel.body, &polls);
     polls.retain(|_| threads > 1);
-    let uses_warps = kernel
-        .body
-        .live_insts()
-        .any(|inst| site::is_site(inst) && !matches!(inst.op, Op::Sync(Synchronize::Barrier(_))));
+    let uses_warps = kernel.body.live_insts().any(|inst| site::is_site(inst) && !is_plain_barrier(&kernel.body, inst));
 
     let native = kernel.capabilities.has(Features::SUBGROUP32);
     let size = kernel.capabilities.subgroup_size;
@@ -56,7 +51,7 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
         subgroup_progress: kernel.capabilities.has(Features::SUBGROUP_PROGRESS),
         invocations: kernel.interface.workgroup_size,
     };
-
+    let board = Board::new(kernel);
     let lanes = match machine.subgroup {
         Some(size) => Lanes::Subgroup { mask: if size == 32 { Type::B32 } else { Type::B64 } },
         None => Lanes::Board { board: &board, threads },
@@ -88,6 +83,12 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
     board.open(&mut kernel.body, first);
     board.place(kernel);
     Ok(())
+}
+
+/// Whether an instruction is a barrier for the whole block, to which warps mean nothing.
+fn is_plain_barrier(function: &Function, inst: &crate::InstData) -> bool {
+    matches!(inst.op, Op::Sync(Synchronize::Barrier(op)) if op != crate::Barrier::Arrive)
+        && function.as_const(inst.args[1]) == Some(0)
 }
 
 /// Gives the kernel an entry that is in no region, after which the invocations that only fill a subgroup exit.

@@ -5,7 +5,7 @@ use super::ordering::{reads, writes};
 use super::polling::Poll;
 use super::site::Site;
 use crate::analysis::uniformity::{Flow, Level, Uniformity};
-use crate::{Block, Effect, Function, InstData, Op, Space, Synchronize, Table, Warp};
+use crate::{Barrier, Block, Effect, Function, InstData, Op, Space, Synchronize, Table, Warp};
 use rustc_hash::FxHashMap;
 
 /// What the device does for a kernel.
@@ -43,24 +43,37 @@ pub struct Survey<'a> {
     polls: &'a [Poll],
     sites: Table<Block, Option<Site>>,
     barriers: Blocks,
+    /// The barriers that do not wait for every thread.
+    named: Blocks,
     uniformity: Uniformity<'a>,
+}
+
+/// Whether a barrier site may do other than wait for all threads, in a kernel where some only arrive, or none.
+pub fn is_named(function: &Function, site: &Site, machine: Machine, with_arrivals: bool) -> bool {
+    let waits_for_all = |count| count == 0 || !with_arrivals && count >= u64::from(machine.invocations);
+    site.op == Synchronize::Barrier(Barrier::Arrive)
+        || site.is_barrier() && !function.as_const(site.args[1]).is_some_and(waits_for_all)
 }
 
 impl<'a> Survey<'a> {
     pub fn new(function: &'a Function, flow: &'a Flow, machine: Machine, polls: &'a [Poll]) -> Self {
         let site = |block| flow.cfg.is_reachable(block).then(|| Site::in_block(function, block)).flatten();
         let sites: Table<Block, Option<Site>> = function.blocks.keys().map(site).collect();
-        let barriers: Blocks = sites.values().map(|site| site.as_ref().is_some_and(Site::is_barrier)).collect();
+        let which = |holds: &dyn Fn(&Site) -> bool| {
+            sites.values().map(|site| site.as_ref().is_some_and(holds)).collect::<Blocks>()
+        };
+        let arrivals = sites.values().flatten().any(|site| site.op == Synchronize::Barrier(Barrier::Arrive));
+        let (barriers, named) = (which(&Site::is_barrier), which(&|site| is_named(function, site, machine, arrivals)));
 
         // After waiting for a lock or a flag, each thread sees memory at a time of its own.
         let mut headers = function.blocks.side(false);
         polls.iter().for_each(|poll| headers[poll.header] = true);
-        let staggered = following(function, headers, |block| barriers[block]);
+        let staggered = following(function, headers, |block| barriers[block] && !named[block]);
         let unsettled = |block, inst: &InstData| {
             staggered[block] && inst.op.effect() == Effect::Reads && inst.op.access().is_some()
         };
         let uniformity = Uniformity::new(function, flow, machine.invocations, unsettled);
-        Self { function, flow, machine, polls, sites, barriers, uniformity }
+        Self { function, flow, machine, polls, sites, barriers, named, uniformity }
     }
 
     fn blocks(&self, holds: impl FnMut(Block) -> bool) -> Blocks {
@@ -69,6 +82,10 @@ impl<'a> Survey<'a> {
 
     fn op(&self, block: Block) -> Option<Synchronize> {
         self.sites[block].as_ref().map(|site| site.op)
+    }
+
+    fn has_named(&self) -> bool {
+        members(&self.named).next().is_some()
     }
 
     /// The blocks that lead to one of `goals` before any barrier.
@@ -125,7 +142,8 @@ impl<'a> Survey<'a> {
         let signals = |inst| watched.iter().any(|&(space, watched)| watched && writes(inst, space));
         let mut goals = self.blocks(|block| self.function.insts_of(block).any(signals));
         polls.iter().for_each(|poll| goals[poll.header] = true);
-        self.before_barriers(goals)
+        let named = self.has_named();
+        leading_to(&self.flow.cfg, goals, |block| self.barriers[block] && !named)
     }
 
     /// The polling loops that could keep another thread of their `group` from ending the wait.
@@ -146,7 +164,7 @@ impl<'a> Survey<'a> {
 
     /// The polling loops that only the whole workgroup can pause. Its rounds then settle every warp operation too.
     fn workgroup_polls(&self) -> Vec<Poll> {
-        let independent = self.machine.subgroup.is_some() && self.machine.subgroup_progress;
+        let independent = self.machine.subgroup.is_some() && self.machine.subgroup_progress && !self.has_named();
         if independent { Vec::new() } else { self.stalling_polls(Level::Block) }
     }
 
@@ -208,7 +226,7 @@ impl<'a> Survey<'a> {
 
         let before_barrier = leading_to(cfg, self.barriers.clone(), |_| false);
         let contested = self.uniformity.apart(Level::Block, |block| before_barrier[block]);
-        let (mut unbounded, mut convoys) = (self.function.blocks.side(false), Vec::new());
+        let (mut unbounded, mut convoys) = (self.named.clone(), Vec::new());
         let mut budget = self.function.insts.len() + 1000;
         for blocks in components(self.function, cfg, &apart) {
             let meets = |&block: &Block| self.barriers[block] || emulated && self.sites[block].is_some();

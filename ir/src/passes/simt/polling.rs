@@ -15,6 +15,8 @@ pub struct Poll {
     pub header: Block,
     /// The spaces that the loop watches.
     pub spaces: Vec<Space>,
+    /// What it reads there.
+    pub seen: Vec<Value>,
     /// It looks at one place until that changes. Other loops, such as the search of a hash table, seldom really wait.
     pub stationary: bool,
     /// It tries to change what it watches, as in taking a lock.
@@ -71,8 +73,9 @@ impl Search<'_> {
                 && self.function.as_const(inst.args[1]) != Some(0)
         };
         let stationary = watched.iter().any(|inst| !counts(inst) && self.is_invariant(inst.args[0]));
+        let seen = watched.iter().map(|inst| inst.results.first()).collect();
         let contends = watched.iter().any(|inst| matches!(inst.op, Op::Atomic(..)));
-        (!watched.is_empty()).then_some(Poll { header: self.header(), spaces, stationary, contends })
+        (!watched.is_empty()).then_some(Poll { header: self.header(), spaces, seen, stationary, contends })
     }
 
     /// Whether each iteration takes this exit unless it loses a race to replace the value that it last saw. Some
@@ -152,6 +155,19 @@ impl Search<'_> {
             }
         }
         true
+    }
+}
+
+/// Makes the loads with which `polls` watch shared memory acquire. A loop round a relaxed one has been seen never to
+/// end on NVIDIA's driver.
+pub fn acquire_shared(function: &mut Function, polls: &[Poll]) {
+    for &value in polls.iter().flat_map(|poll| &poll.seen) {
+        if let Def::Result(inst) = function.values[value].def
+            && let Op::Load(access @ Access { space: Space::Shared, order: Order::Relaxed, .. }) =
+                &mut function.insts[inst].op
+        {
+            access.order = Order::Acquire;
+        }
     }
 }
 

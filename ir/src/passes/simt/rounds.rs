@@ -1,10 +1,10 @@
 //! What a paused thread waits for, and how each round settles who may go on.
 
-use super::board::Board;
-use super::lanes::Lanes;
-use super::plan::Machine;
+use super::board::{ATOMIC, Board, PLAIN, barrier};
+use super::lanes::{Lanes, highest};
+use super::plan::{Machine, is_named};
 use super::site::Site;
-use crate::{Barrier, Binary, Builder, Synchronize, Type, Value, Var, Warp};
+use crate::{Atomic, Barrier, Binary, Builder, Special, Synchronize, Type, Value, Var, Warp};
 
 /// The threads that go through rounds together: all of the workgroup, or those of a warp that are in the region.
 #[derive(Clone, Copy)]
@@ -28,8 +28,9 @@ const END: u32 = 1;
 /// The lanes that are behind it, since it asks which are active or counts on lockstep.
 const STRAGGLERS: u32 = 2;
 const BARRIER: u32 = 3;
+const ARRIVAL: u32 = 4;
 /// Plus the index of the operation in [`Rounds::warp_ops`].
-const WARP: u32 = 4;
+const WARP: u32 = 5;
 
 pub struct Rounds<'a> {
     group: Group<'a>,
@@ -37,13 +38,14 @@ pub struct Rounds<'a> {
     all_masks_full: bool,
     awaits_stragglers: bool,
     has_barriers: bool,
+    has_named_barriers: bool,
     counts: bool,
     polls: bool,
     orders_memory: bool,
     /// The number of the pause at which the thread is.
     state: Var,
     waits_for: Var,
-    /// A mask, a value or vote, and a lane or the value's upper word.
+    /// A mask, a value and a lane or upper word; or a barrier's thread count, predicate and id.
     operands: [Var; 3],
     reply: Var,
 }
@@ -69,6 +71,7 @@ impl<'a> Rounds<'a> {
             all_masks_full: !any(&partial),
             awaits_stragglers: any(&|site| matches!(site.op, Synchronize::ActiveMask | Synchronize::Lockstep)),
             has_barriers: any(&Site::is_barrier),
+            has_named_barriers: any(&|site| is_named(&b.function(), site, group.machine, false)),
             counts: any(&|site| site.is_barrier() && site.args.len() > 2),
             polls: reasons.clone().any(|reason| matches!(reason, Reason::Poll)),
             orders_memory: any(&|site| site.op.orders_memory()),
@@ -102,7 +105,8 @@ impl<'a> Rounds<'a> {
                 match site.op {
                     Synchronize::Barrier(op) => {
                         let vote = if op == Barrier::All { b.not(arg(2)) } else { arg(2) };
-                        (BARRIER, [zero, b.resize_u(vote, Type::B32), zero])
+                        let waits_for = if op == Barrier::Arrive { ARRIVAL } else { BARRIER };
+                        (waits_for, [arg(1), b.resize_u(vote, Type::B32), arg(0)])
                     }
                     Synchronize::Warp(op) => {
                         let index = self.warp_ops.iter().take_while(|&&known| known != op).count() as u32;
@@ -122,7 +126,9 @@ impl<'a> Rounds<'a> {
     pub fn reply(&self, b: &Builder, site: &Site) -> Option<Value> {
         let reply = b.get(self.reply);
         match site.op {
-            Synchronize::Barrier(Barrier::Wait) | Synchronize::Warp(Warp::Sync) | Synchronize::Lockstep => None,
+            Synchronize::Barrier(Barrier::Wait | Barrier::Arrive)
+            | Synchronize::Warp(Warp::Sync)
+            | Synchronize::Lockstep => None,
             Synchronize::Barrier(Barrier::Any) | Synchronize::Warp(Warp::Any) => Some(b.ne(reply, 0)),
             Synchronize::Barrier(Barrier::All) => Some(b.eq(reply, 0)),
             _ => Some(reply),
@@ -144,7 +150,9 @@ impl<'a> Rounds<'a> {
             }
             return b.ne(lanes.ballot(b, live), 0);
         }
-        if self.has_barriers {
+        if self.has_named_barriers {
+            self.settle_named_barriers(b, waits_for);
+        } else if self.has_barriers {
             let votes = b.and(at_barrier, b.ne(b.get(self.operands[1]), 0));
             let count = if self.counts { board.count(b, votes, false) } else { b.u32(0) };
             if self.polls || self.awaits_stragglers || !self.warp_ops.is_empty() {
@@ -196,5 +204,50 @@ impl<'a> Rounds<'a> {
             let go = b.and(b.and(in_step, first), b.not(progress));
             self.release(b, go, lanes.ballot(b, go));
         }
+    }
+
+    /// Each barrier has a word with a bit for each warp that has arrived, and another word has the warps that are gone.
+    fn settle_named_barriers(&self, b: &Builder, waits_for: Value) {
+        const BARRIERS: u32 = 16;
+        let Group { lanes, board, machine, .. } = self.group;
+        let warps = machine.invocations.div_ceil(32);
+        let (table, tallies) = (board.reserve_zeroed(BARRIERS + 1), board.reserve(if self.counts { warps } else { 0 }));
+        let [threads, vote, id] = self.operands.map(|var| b.get(var));
+        let (word, gone_word) = (b.add(b.mul(b.rem_u(id, BARRIERS), 4), table), b.u32(table + 4 * BARRIERS));
+        let tally_of = |warp| b.add(b.mul(warp, 4), tallies);
+
+        let only_arrives = b.eq(waits_for, ARRIVAL);
+        let here = b.or(only_arrives, b.eq(waits_for, BARRIER));
+        let [live, arrived, votes] = lanes.ballots(b, [b.ne(waits_for, END), here, b.ne(vote, 0)]);
+        let (whole, warp) = (b.eq(arrived, live), b.shr_u(b.special(Special::FlatThreadId), 5));
+        let (own, speaks) = (b.shl(b.u32(1), warp), b.and(whole, b.eq(b.lane(), highest(b, b.or(live, 1)))));
+        b.if_then(speaks, || {
+            b.atomic(Atomic::Or, ATOMIC, b.select(here, word, gone_word), own);
+            if self.counts {
+                b.store(PLAIN, tally_of(warp), b.pop_count(votes));
+            }
+        });
+        barrier(b, false);
+
+        let [present, gone] = [word, gone_word].map(|address| b.load(PLAIN, Type::B32, address));
+        let needed = b.select(b.eq(threads, 0), b.u32(warps), b.div_u(b.add(threads, 31), 32));
+        let everyone = b.eq(b.or(present, gone), u32::MAX >> (32 - warps));
+        let keep = b.select(b.and(everyone, b.lt_u(b.pop_count(present), needed)), b.pop_count(present), needed);
+        let too_many = |[taken]: [Value; 1]| b.gt_u(b.pop_count(taken), keep);
+        let [taken] = b.while_loop([present], too_many, |[taken]| [b.xor(taken, b.shl(b.u32(1), highest(b, taken)))]);
+        let taken = b.select(b.and(here, b.eq(b.pop_count(taken), keep)), taken, 0);
+        let add_tally = |[rest, sum]: [Value; 2]| {
+            let warp = highest(b, rest);
+            [b.xor(rest, b.shl(b.u32(1), warp)), b.add(sum, b.load(PLAIN, Type::B32, tally_of(warp)))]
+        };
+        let count = if self.counts {
+            b.while_loop([taken, b.u32(0)], |[rest, _]| b.ne(rest, 0), add_tally)[1]
+        } else {
+            b.u32(0)
+        };
+        barrier(b, false);
+
+        b.if_then(b.and(speaks, here), || _ = b.atomic(Atomic::And, ATOMIC, word, b.not(taken)));
+        self.release(b, b.and(b.and(here, whole), b.or(only_arrives, b.ne(b.and(taken, own), 0))), count);
     }
 }
