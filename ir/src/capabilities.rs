@@ -17,7 +17,7 @@ bitflags::bitflags! {
         const FMA32 = 1 << 2;
         /// f32 arithmetic keeps denormals when a kernel asks for that.
         const DENORMALS32 = 1 << 3;
-        /// f32 arithmetic flushes denormal inputs and results when a kernel asks for that.
+        /// The f32 add, multiply and multiply-add flush denormal inputs and results when a kernel asks for that.
         const FLUSH32 = 1 << 4;
         /// f32 division and square root are correctly rounded.
         const EXACT_DIVIDE32 = 1 << 5;

@@ -63,3 +63,9 @@ pub fn is_accurate(op: Arithmetic, flush: bool, args: &[u64], result: u32) -> bo
         _ => relative(-11.0),
     }
 }
+
+/// Whether `result` is as near as Vulkan asks of a reciprocal or an inverse root.
+pub fn is_rough_estimate(op: Arithmetic, args: &[u64], result: u32) -> bool {
+    let exact = ideal(op, false, args);
+    !exact.is_normal() || (widened(result, false) - exact).abs() <= (-21f64).exp2() * exact.abs()
+}

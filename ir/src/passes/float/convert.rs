@@ -75,7 +75,7 @@ impl Lowering<'_, '_> {
         if finite {
             narrow = b.sub(narrow, b.resize_u(b.eq(target.magnitude(b, narrow), target.infinity()), to.format.ty()));
         }
-        if to.flush && !self.matches(to) {
+        if to.flush {
             // The least number that rounds to a normal f32 when the exponent has no limit.
             let least =
                 source.power_of_two(1 - target.bias()) - (1 << (source.fraction_bits - target.fraction_bits - 1));

@@ -53,7 +53,8 @@ impl Lowering<'_, '_> {
     pub(super) fn square_root(&self, mode: FloatMode, x: Value) -> Value {
         let (b, format) = (self.b, mode.format);
         let slow = || self.plainly(Arithmetic::Sqrt, mode, &[x]);
-        if !self.can_refine(mode) || self.divides_exactly(format) {
+        // Even an exact f64 root is slower than this on NVIDIA's driver.
+        if !self.can_refine(mode) || (format == Format::F32 && self.divides_exactly(format)) {
             return slow();
         }
         let estimate = self.inverse_root_estimate(format, x);

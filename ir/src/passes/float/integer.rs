@@ -19,9 +19,9 @@ impl Lowering<'_, '_> {
             return Soft::new(b, mode).round_to_integral(self.flushed(mode, x));
         };
         let x = match native {
-            NativeFloat::RoundEven | NativeFloat::Truncate if !self.matches(mode) => x,
+            NativeFloat::RoundEven | NativeFloat::Truncate => self.unflushed(format, x),
             _ if self.loses_denormals(mode) => b.select(layout.any_denormal(b, &[x]), b.or(x, layout.min_normal()), x),
-            _ => self.operand(mode, x),
+            _ => self.flushed(mode, x),
         };
         self.never_denormal(format, self.native(native, format, &[x]))
     }

@@ -10,10 +10,8 @@ impl Lowering<'_, '_> {
         // Against a normal constant, a denormal and a zero compare alike.
         let is_large = |x| b.as_const(x).is_some_and(|bits| bits & layout.infinity() != 0);
         let indifferent = op == FloatCompare::Ordered || is_large(left) || is_large(right);
-        let [left, right] = [left, right].map(|x| match indifferent && !self.matches(mode) {
-            true => x,
-            false => self.operand(mode, x),
-        });
+        let operand = |x| if indifferent && mode.flush { self.unflushed(format, x) } else { self.flushed(mode, x) };
+        let [left, right] = [left, right].map(operand);
         if self.is_native(format) && (indifferent || !self.loses_denormals(mode)) {
             return self.native_compare(op, format, left, right);
         }

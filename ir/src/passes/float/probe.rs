@@ -1,7 +1,7 @@
 //! Finds out what a device's floating point really does: runs each native operation that the lowering relies on,
 //! once in each f32 denormal mode, and keeps the features whose every answer was right.
 
-use super::accuracy::{ideal, is_accurate};
+use super::accuracy::{ideal, is_accurate, is_rough_estimate};
 use super::layout::Layout;
 use super::samples;
 use crate::eval::float::{exact_form, outcome};
@@ -157,6 +157,7 @@ fn checks(claimed: Features) -> Vec<Check> {
         if format == Format::F32 {
             add(Features::FMA32, format, &[Fma, LooseFma]);
             add(Features::FROM_INT64, format, &[FromInt { signed: true }, FromInt { signed: false }]);
+            add(present, format, &[Div, InverseSqrt]);
             add(Features::EXACT_DIVIDE32, format, &[Div, Sqrt]);
             add(Features::ACCURATE_ROOTS, format, &[Div, Sqrt, InverseSqrt]);
             add(Features::ACCURATE_EXP_LOG, format, &[Exp2, Log2]);
@@ -282,7 +283,10 @@ impl Check {
         let mut denormal = takes_numbers && args.iter().any(|&arg| is_denormal(self.source(), arg));
         let right = if let Some(op) = self.approximation() {
             denormal |= (f64::MIN_POSITIVE..f32::MIN_POSITIVE.into()).contains(&ideal(op, false, args).abs());
-            if self.feature == Features::APPROXIMATIONS_FLUSH {
+            if self.feature.is_empty() {
+                // Exact division and roots start from these.
+                denormal || is_rough_estimate(op, args, result as u32)
+            } else if self.feature == Features::APPROXIMATIONS_FLUSH {
                 let excused = op == Arithmetic::RcpApprox && is_denormal(Format::F32, args[0]);
                 flush || !denormal || excused || is_accurate(op, true, args, result as u32)
             } else {
@@ -311,9 +315,11 @@ impl Check {
     fn is_unspecified(self, flush: bool, denormal: bool, args: &[u64]) -> bool {
         match self.op {
             NativeFloat::LooseFma => denormal,
-            NativeFloat::Neg | NativeFloat::Abs => flush && self.format == Format::F32,
             NativeFloat::ToInt { .. } => self.format == Format::F64 && f64::from_bits(args[0]).is_nan(),
-            _ => false,
+            NativeFloat::Add | NativeFloat::Mul | NativeFloat::Fma | NativeFloat::Div | NativeFloat::Sqrt => false,
+            NativeFloat::Min | NativeFloat::Max => false,
+            // Only arithmetic is relied on to flush.
+            _ => denormal && flush && self.narrowest() == Format::F32,
         }
     }
 }

@@ -2,13 +2,13 @@
 //!
 //! A hidden value has a zero xor-ed into it that the driver cannot know to be zero.
 
-use crate::analysis::{Cfg, Dominators, Loops, block_order, defining_blocks};
+use crate::analysis::{Cfg, Dominators, Loops, block_order, defining_blocks, use_counts};
 use crate::passes::optimise::{number_values, remove_dead_code};
 use crate::{
-    Axis, Builder, Def, Dialect, Effect, Features, Float, Format, Function, Inst, InstData, Kernel, NativeFloat, Op,
-    Space, Special, Table, Value,
+    Axis, Binary, Builder, Def, Dialect, Effect, Features, Float, Format, Function, Inst, InstData, Kernel,
+    NativeFloat, Op, Space, Special, Table, Type, Value,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 bitflags::bitflags! {
     /// What a driver might find a value to be, once it has unrolled loops, split branches and forwarded stores.
@@ -43,7 +43,14 @@ pub fn shield(kernel: &mut Kernel) {
         return;
     }
     let contracts = kernel.capabilities.dialect.contains(Dialect::CONTRACTED_FMA) && !kernel.flush_denormals32;
-    let shared = if contracts { shared_products(function) } else { FxHashSet::default() };
+    let contracts = contracts && function.live_insts().any(|inst| inst.op == FMA);
+    let mut shared = FxHashSet::default();
+    if contracts {
+        number_values(function);
+        remove_dead_code(function);
+        negate_as_integers(function);
+        shared = shared_products(function);
+    }
     let origins = origins(function);
     let drops_round_trips = !kernel.capabilities.has(Features::ROUND_TRIP16);
     let widened = function.live_insts().filter(|inst| inst.op == WIDEN).map(|inst| origins[inst.args[0]]).collect();
@@ -58,7 +65,7 @@ pub fn shield(kernel: &mut Kernel) {
             let folded = folded_operand(&b, &data, &origins);
             for (position, &arg) in data.args.iter().enumerate() {
                 let narrowed = drops_round_trips && origins[arg].contains(Origins::NARROWED);
-                let rearranged = contracts && data.op == FMA && is_rearranged(&b.function(), &data, position, &origins);
+                let rearranged = contracts && data.op == FMA && is_rearranged(&data, position, &origins);
                 if folded == Some(position) || rearranged || (narrowed && leads_to_widening(data.op, position, widened))
                 {
                     let hidden = b.xor(arg, b.resize_u(zero, b.ty(arg)));
@@ -67,7 +74,8 @@ pub fn shield(kernel: &mut Kernel) {
             }
             if shared.contains(&inst) {
                 // Tied to its addend, the product is like no other, and varies as often as the sum does.
-                let hidden = b.xor(data.args[0], b.and(zero, data.args[2]));
+                let factor = b.function().insts[inst].args[0];
+                let hidden = b.xor(factor, b.and(zero, data.args[2]));
                 b.function_mut().insts[inst].args[0] = hidden;
             }
             b.keep(inst);
@@ -100,56 +108,84 @@ fn folded_operand(b: &Builder, inst: &InstData, origins: &Table<Value, Origins>)
 }
 
 /// The multiply and the add that stand for a multiply-add are not marked exact, so the driver merges them with the
-/// operations that feed them, even exact ones.
-fn is_rearranged(function: &Function, fma: &InstData, position: usize, origins: &Table<Value, Origins>) -> bool {
+/// operations that feed them, even exact ones. It reorders `(x * y) * z`, and multiplies out `(x + 1) * 2`.
+fn is_rearranged(fma: &InstData, position: usize, origins: &Table<Value, Origins>) -> bool {
     let is = |position: usize, origin| origins[fma.args[position]].contains(origin);
-    let [x, y, addend] = [0, 1, 2].map(|position| without_signs(function, fma.args[position]));
-    match position {
-        // It takes the common factor out of `-x * y - x`.
-        2 => (addend == x || addend == y) && fma.args[..] != [x, y, addend],
-        // It reorders `(x * y) * z`, and multiplies out `(x + constant) * constant`.
-        _ => is(position, Origins::PRODUCT) || (is(position, Origins::NUMBER) && is(1 - position, Origins::OFFSET)),
+    position < 2
+        && (is(position, Origins::PRODUCT) || (is(position, Origins::NUMBER) && is(1 - position, Origins::OFFSET)))
+}
+
+/// It also moves negations through them, and then factors the sums that result.
+fn negate_as_integers(function: &mut Function) {
+    let mut other_uses = use_counts(function);
+    let loose_operands = function.live_insts().filter(|inst| inst.op == LOOSE_FMA).flat_map(|inst| &inst.args);
+    loose_operands.for_each(|&operand| other_uses[operand] -= 1);
+    let sign = function.constant(Type::B32, Type::B32.sign_bit());
+    for block in block_order(function) {
+        for inst in function.blocks[block].insts.clone() {
+            let data = &function.insts[inst];
+            if data.op == NEG
+                && (other_uses[data.results.first()] > 0 || function.operands_of::<3>(data.args[0], FMA).is_some())
+            {
+                function.insts[inst].op = Op::Binary(Binary::Xor);
+                function.insts[inst].args.push(sign);
+            }
+        }
     }
 }
 
-fn without_signs(function: &Function, mut value: Value) -> Value {
-    while let Some([negated]) = function.operands_of(value, NEG) {
-        value = negated;
-    }
-    value
-}
+/// A factor as the driver tells it from others: the magnitude of a constant, or else the value.
+type Factor = Result<u64, Value>;
 
-/// The multiply-adds whose product a driver could compute elsewhere, and then not contract: the kernel has the same
-/// product in another place, or it does not change in the loop around it.
-fn shared_products(function: &mut Function) -> FxHashSet<Inst> {
-    number_values(function);
-    remove_dead_code(function);
-    let function = &*function;
+/// The multiply-adds whose product a driver could compute elsewhere, and then not contract: on some path the kernel
+/// has the same product in another place, or it does not change in the loop around it.
+fn shared_products(function: &Function) -> FxHashSet<Inst> {
     let cfg = Cfg::new(function);
     let (loops, homes) = (Loops::new(&cfg, &Dominators::new(&cfg)), defining_blocks(function, &cfg));
-    let factors = |inst: &InstData| {
-        let [x, y] = [inst.args[0], inst.args[1]].map(|factor| {
-            let factor = without_signs(function, factor);
-            function.as_const(factor).map(|bits| bits << 33).ok_or(factor)
-        });
-        (x.min(y), x.max(y))
+    let mut incoming = FxHashMap::<Value, Vec<Value>>::default();
+    for edge in cfg.order.iter().flat_map(|&block| function.blocks[block].terminator.edges()) {
+        for (&param, &arg) in function.blocks[edge.target].params.iter().zip(&edge.args) {
+            incoming.entry(param).or_default().push(arg);
+        }
+    }
+    let products_of = |inst: &InstData| {
+        let [left, right] = [inst.args[0], inst.args[1]].map(|factor| alternatives(function, &incoming, factor));
+        left.iter().flat_map(|&x| right.iter().map(move |&y| (x.min(y), x.max(y)))).collect::<Vec<_>>()
     };
-    let mut products: FxHashSet<_> = function.live_insts().filter(|inst| inst.op == MUL).map(factors).collect();
+    let mut products: FxHashSet<_> =
+        function.live_insts().filter(|inst| inst.op == MUL).flat_map(products_of).collect();
     let mut shared = FxHashSet::default();
     for &block in &cfg.order {
         for &inst in function.blocks[block].insts.iter().filter(|&&inst| function.insts[inst].op == FMA) {
-            let (x, y) = factors(&function.insts[inst]);
-            let varies_in = |this| {
-                [x, y].iter().any(|factor| {
-                    factor.is_err_and(|value| homes[value].is_some_and(|home| loops.contains(this, home)))
-                })
-            };
-            if !products.insert((x, y)) || loops.innermost[block].is_some_and(|this| !varies_in(this)) {
+            let (factors, own) = (&function.insts[inst].args[..2], products_of(&function.insts[inst]));
+            let varies_in = |this| factors.iter().any(|&x| homes[x].is_some_and(|home| loops.contains(this, home)));
+            if own.iter().any(|product| products.contains(product))
+                || loops.innermost[block].is_some_and(|this| !varies_in(this))
+            {
                 shared.insert(inst);
+            } else {
+                products.extend(own);
             }
         }
     }
     shared
+}
+
+/// A value, and the nearest of those that it equals on some path. Products of zero are exact, and are left out.
+fn alternatives(function: &Function, incoming: &FxHashMap<Value, Vec<Value>>, value: Value) -> Vec<Factor> {
+    const MAX_ALTERNATIVES: usize = 12;
+    let (mut found, mut next) = (vec![value], 0);
+    while let Some(&value) = found.get(next) {
+        let arms = function.producer(value).filter(|inst| inst.op == Op::Select).map(|inst| &inst.args[1..]);
+        for &source in arms.or(incoming.get(&value).map(Vec::as_slice)).unwrap_or_default() {
+            if found.len() < MAX_ALTERNATIVES && !found.contains(&source) {
+                found.push(source);
+            }
+        }
+        next += 1;
+    }
+    let factors = found.into_iter().map(|value| function.as_const(value).map(|bits| bits << 33).ok_or(value));
+    factors.filter(|&factor| factor != Ok(0)).collect()
 }
 
 /// `widened` has the origins of all that the kernel converts from f16.

@@ -115,7 +115,7 @@ impl Device {
         let source = if let Convert { from } = op { from } else { format };
         let args: Vec<u64> = match op {
             FromInt { .. } => args.to_vec(),
-            Neg | Abs | Min | Max if self.flush => args.to_vec(),
+            Neg | Abs | Min | Max | Compare(_) | Floor | Ceil if self.flush && rng.bool() => args.to_vec(),
             Sqrt | InverseSqrt | Exp2 | Log2 if always_flushes => {
                 args.iter().map(|&arg| flushed(layout, arg)).collect()
             }

@@ -131,7 +131,13 @@ fn only_what_a_driver_would_spoil_is_hidden_from_it() {
 
     let error_of_product =
         |b: &Builder, x: &[Value]| exact(b, Fma, &[x[1], x[0], exact(b, Neg, &[exact(b, Mul, &x[..2])])]);
-    assert_eq!(hidden_operands(error_of_product), 1);
+    // The negation is an xor too.
+    assert_eq!(hidden_operands(error_of_product), 2);
+    let on_one_path = |b: &Builder, x: &[Value]| {
+        let sum = exact(b, Fma, x);
+        exact(b, Mul, &[b.if_else(b.eq(sum, 0), || [sum], || [x[0]])[0], x[1]])
+    };
+    assert_eq!(hidden_operands(on_one_path), 1);
     assert_eq!(hidden_operands(|b, x| in_a_loop(b, x[2], &|sum| exact(b, Fma, &[x[0], x[1], sum]))), 1);
     assert_eq!(hidden_operands(|b, x| exact(b, Fma, &[number(b, 0.3), number(b, 0.7), x[0]])), 1);
     assert_eq!(hidden_operands(|b, x| exact(b, Fma, &[exact(b, Mul, &x[..2]), x[0], x[2]])), 1);
