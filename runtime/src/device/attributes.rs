@@ -16,7 +16,8 @@ pub(crate) mod limits {
     pub const REGISTERS: u32 = 65536;
     /// What a block has without asking for more.
     pub const SHARED_BYTES: u32 = 48 << 10;
-    pub const OPT_IN_SHARED_BYTES: u32 = 163 << 10;
+    /// An H100's, so that programs which ask for that much run too.
+    pub const OPT_IN_SHARED_BYTES: u32 = 227 << 10;
     pub const RESERVED_SHARED_BYTES: u32 = 1 << 10;
     pub const UNIT_SHARED_BYTES: u32 = OPT_IN_SHARED_BYTES + RESERVED_SHARED_BYTES;
     pub const PITCH_ALIGNMENT: u32 = 512;
