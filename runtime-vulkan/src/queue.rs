@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ash::vk;
 use cuvee_runtime_hal::{self as hal, Batch, Error, Result, Ticket};
@@ -14,6 +14,8 @@ use crate::device::Shared;
 use crate::encode::{CommandPool, Scope, barrier, encode};
 use crate::support::Role;
 
+const LOSS_CHECK_MILLISECONDS: u128 = 100;
+
 pub struct Queue {
     shared: Arc<Shared>,
     index: usize,
@@ -21,6 +23,9 @@ pub struct Queue {
     timeline: vk::Semaphore,
     /// The newest ticket that was seen to have finished.
     finished: AtomicU64,
+    made: Instant,
+    /// The last period since then in which the device was found to be alive.
+    checked: AtomicU64,
     submitter: Mutex<Submitter>,
 }
 
@@ -43,8 +48,22 @@ impl Queue {
             role,
             timeline: shared.timelines[index],
             finished: AtomicU64::new(0),
+            made: Instant::now(),
+            checked: AtomicU64::new(0),
             submitter: Mutex::new(submitter),
         })
+    }
+
+    /// After an illegal access, NVIDIA's driver leaves waits and queries pending for ever. Only a submission tells.
+    fn check_for_loss(&self) -> Result<()> {
+        let period = (self.made.elapsed().as_millis() / LOSS_CHECK_MILLISECONDS) as u64;
+        if self.checked.load(Ordering::Relaxed) == period {
+            return Ok(());
+        }
+        self.checked.store(period, Ordering::Relaxed);
+        // SAFETY: the queue is locked, and nothing is submitted.
+        unsafe { self.shared.raw.queue_submit(*self.shared.queues[self.index].lock(), &[], vk::Fence::null()) }
+            .context("vkQueueSubmit")
     }
 
     fn begin(&self, submitter: &mut Submitter) -> Result<vk::CommandBuffer> {
@@ -101,14 +120,15 @@ impl hal::Queue for Queue {
 
     fn finished(&self) -> Result<Ticket> {
         // SAFETY: the semaphore is this device's timeline.
-        match unsafe { self.shared.raw.get_semaphore_counter_value(self.timeline) } {
-            // Drivers release every waiter of a lost device this way.
-            Ok(u64::MAX) => Err(Error::DeviceLost),
-            ticket => ticket.context("vkGetSemaphoreCounterValue").inspect(|&ticket| {
-                if ticket > self.finished.load(Ordering::Relaxed) {
-                    self.finished.fetch_max(ticket, Ordering::Release);
-                }
-            }),
+        let ticket = unsafe { self.shared.raw.get_semaphore_counter_value(self.timeline) };
+        match ticket.context("vkGetSemaphoreCounterValue")? {
+            // Some drivers release every waiter of a lost device this way.
+            u64::MAX => Err(Error::DeviceLost),
+            ticket if ticket > self.finished.load(Ordering::Relaxed) => {
+                self.finished.fetch_max(ticket, Ordering::Release);
+                Ok(ticket)
+            }
+            ticket => self.check_for_loss().map(|()| ticket),
         }
     }
 

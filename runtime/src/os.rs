@@ -46,3 +46,8 @@ pub fn exit_now(status: i32) -> ! {
         libc::_exit(status)
     }
 }
+
+pub fn is_main_thread() -> bool {
+    // SAFETY: neither call has preconditions.
+    unsafe { libc::gettid() == libc::getpid() }
+}

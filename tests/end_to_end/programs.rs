@@ -47,6 +47,7 @@ const SETTINGS: &[(&str, &str, &[&str])] = &[
         "always",
         &["core_", "exact_", "float_", "warp_", "lang_calls", "lang_printf", "api_graphs", "matrix_"],
     ),
+    ("CUVEE_DISABLE", "shared_memory,private_memory,large_grids", &["core_", "warp_", "lang_calls"]),
     ("CUVEE_DISABLE", "fp64", FLOATS),
     ("CUVEE_DISABLE", "fp16,fma32", FLOATS),
     ("CUVEE_DISABLE", "flush32,exact_divide32,exact_divide64", FLOATS),

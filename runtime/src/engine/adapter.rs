@@ -4,11 +4,10 @@ use std::env;
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
-use cuvee_ir::Features;
 use cuvee_runtime_hal::{self as hal, Description};
 
 use super::back_ends::{self, Routes};
-use super::{Device, exit, self_test, watchdog};
+use super::{Abilities, Device, exit, self_test, watchdog};
 use crate::{Code, Result};
 
 /// Like RADV's, it makes addresses negative numbers apart from pointers; unlike RADV's, it fits every device.
@@ -52,9 +51,7 @@ impl Adapter {
         let raw = exit::guarded(|| raw.open())?;
         let device = Device::new(raw, description.clone(), budget.filter(|budget| !budget.is_zero()));
         exit::watch(device);
-        let mut capabilities = self_test::capabilities(device)?;
-        capabilities.features -= self.settings.disabled;
-        device.make_ready(capabilities)?;
+        device.make_ready(self_test::capabilities(device)?, self.settings.disabled)?;
         Ok(device)
     }
 }
@@ -63,7 +60,7 @@ impl Adapter {
 struct Settings {
     back_end: Option<&'static str>,
     options: hal::Options,
-    disabled: Features,
+    disabled: Abilities,
     slice: Option<Duration>,
 }
 
@@ -80,10 +77,10 @@ impl Settings {
             }
         };
 
-        let mut disabled = Features::empty();
+        let mut disabled = Abilities::NONE;
         for name in text("CUVEE_DISABLE").unwrap_or_default().split([',', ' ']).filter(|name| !name.is_empty()) {
-            disabled |= Features::from_name(&name.to_uppercase()).ok_or_else(|| {
-                let names: Vec<_> = Features::all().iter_names().map(|(name, _)| name.to_lowercase()).collect();
+            disabled = disabled.with(name).ok_or_else(|| {
+                let names = Abilities::NONE.others().names();
                 wrong("CUVEE_DISABLE", name, &format!("give any of {}", names.join(",")))
             })?;
         }
@@ -121,7 +118,7 @@ mod tests {
 
     #[test]
     fn reads_each_setting() {
-        assert_eq!(read("CUVEE_DISABLE", "fp64, Subgroup32,").unwrap().disabled, Features::FP64 | Features::SUBGROUP32);
+        assert_eq!(read("CUVEE_DISABLE", "large_grids, Fp64,").unwrap().disabled.names(), ["fp64", "large_grids"]);
         assert_eq!(read("CUVEE_SLICE_MS", "0.5").unwrap().slice, Some(Duration::from_micros(500)));
         for (text, bias) in [("0", 0), ("1", TEST_BIAS), ("-0x200000", -0x200000), ("0xfffff00000000000", TEST_BIAS)] {
             assert_eq!(read("CUVEE_ADDRESS_BIAS", text).unwrap().options.address_bias, Some(bias as u64));

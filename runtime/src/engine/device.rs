@@ -8,6 +8,7 @@ use cuvee_ir::{Capabilities, Lowered};
 use cuvee_runtime_hal::{self as hal, Description, DeviceKind, Placement};
 use parking_lot::{Mutex, RwLock};
 
+use super::abilities::{Abilities, Room};
 use super::event::Slots;
 use super::exit::guarded;
 use super::flusher::Flusher;
@@ -27,7 +28,8 @@ const CORES_TO_SPIN: usize = 4;
 
 pub struct Device {
     description: Description,
-    capabilities: OnceLock<Capabilities>,
+    /// Set when the self-test ends.
+    tested: OnceLock<(Capabilities, Room)>,
     pub(super) hal: &'static dyn hal::Device,
     pub(super) lanes: Vec<Lane>,
     streams_made: AtomicUsize,
@@ -71,7 +73,7 @@ impl Device {
         let retained = (capacity / 8).min(if is_discrete { 4 << 30 } else { 512 << 20 });
         Box::leak(Box::new(Self {
             description,
-            capabilities: OnceLock::new(),
+            tested: OnceLock::new(),
             hal,
             lanes: hal.queues().iter().enumerate().map(|(index, queue)| Lane::new(&**queue, index, spins)).collect(),
             streams_made: 0.into(),
@@ -101,12 +103,17 @@ impl Device {
 
     /// What kernels are lowered for: the driver's claims after the self-test and `CUVEE_DISABLE`.
     pub fn capabilities(&self) -> &Capabilities {
-        self.capabilities.get().unwrap_or(&self.description.capabilities)
+        self.tested.get().map_or(&self.description.capabilities, |(capabilities, _)| capabilities)
+    }
+
+    pub(super) fn room(&self) -> Room {
+        self.tested.get().map_or(Room::all(), |&(_, room)| room)
     }
 
     /// Ends the self-test.
-    pub(super) fn make_ready(&'static self, capabilities: Capabilities) -> Result<()> {
-        self.capabilities.get_or_init(|| capabilities);
+    pub(super) fn make_ready(&'static self, mut capabilities: Capabilities, disabled: Abilities) -> Result<()> {
+        disabled.take_from(&mut capabilities);
+        self.tested.get_or_init(|| (capabilities, !disabled.room));
         if profile::is_on() {
             _ = self.stopwatch.set(Stopwatch::start(self)?);
         }

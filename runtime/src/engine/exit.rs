@@ -16,7 +16,7 @@ use crate::{Code, Error, Result, os, profile};
 
 /// How long an exit waits for other threads to leave the back end, and then for the device.
 const THREAD_PATIENCE: Duration = Duration::from_secs(120);
-const DEVICE_PATIENCE: Duration = Duration::from_secs(2);
+const DEVICE_PATIENCE: Duration = Duration::from_secs(5);
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 static INSIDE: RwLock<()> = RwLock::new(());
@@ -43,6 +43,35 @@ pub fn in_background<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Call this after the back end may have registered handlers.
 pub fn renew_handler() {
     os::on_exit(stop_background);
+    if os::is_main_thread() {
+        thread_local!(static FIRST: BeforeHandlers = const { BeforeHandlers });
+        _ = FIRST.try_with(|_| {});
+    }
+}
+
+/// A software device compiles on threads of its own, and so registers handlers at any time. Only the destructors of
+/// the exiting thread come before them all.
+struct BeforeHandlers;
+
+impl Drop for BeforeHandlers {
+    fn drop(&mut self) {
+        if !is_forked() {
+            drain_software_devices();
+        }
+    }
+}
+
+/// They run kernels in this process, in code that their own handlers free.
+fn drain_software_devices() {
+    static GAVE_UP: AtomicBool = AtomicBool::new(false);
+    let deadline = Instant::now() + DEVICE_PATIENCE;
+    let devices = DEVICES.lock().clone();
+    let software = devices.iter().filter(|device| device.description().kind == DeviceKind::Software);
+    for lane in software.flat_map(|device| &device.lanes).filter(|_| !GAVE_UP.load(Ordering::Relaxed)) {
+        _ = lane.flush();
+        lane.drain(deadline);
+        GAVE_UP.store(Instant::now() >= deadline, Ordering::Relaxed);
+    }
 }
 
 pub fn has_background() -> bool {
@@ -63,6 +92,7 @@ fn is_forked() -> bool {
 extern "C" fn stop_background(_: i32, _: *mut c_void) {
     if EXITING_THREAD.swap(this_thread(), Ordering::SeqCst) == 0 && !is_forked() {
         drop(BACKGROUND.try_write_for(THREAD_PATIENCE));
+        drain_software_devices();
     }
 }
 
@@ -113,7 +143,7 @@ extern "C" fn close(status: i32, _: *mut c_void) {
         // NVIDIA's handler would crash here, after tearing down the parent's device.
         os::exit_now(status);
     }
-    let devices = DEVICES.lock();
+    let devices = DEVICES.lock().clone();
     let deadline = Instant::now() + DEVICE_PATIENCE;
     devices.iter().filter_map(|device| device.stopwatch.get()).for_each(|stopwatch| stopwatch.stop(deadline));
     profile::finish();
@@ -121,9 +151,5 @@ extern "C" fn close(status: i32, _: *mut c_void) {
         return;
     }
     drop(INSIDE.try_write_for(THREAD_PATIENCE));
-    // A software device runs kernels in this process, in code that its own handlers free.
-    let deadline = Instant::now() + DEVICE_PATIENCE;
-    for device in devices.iter().filter(|device| device.description().kind == DeviceKind::Software) {
-        device.lanes.iter().for_each(|lane| lane.drain(deadline));
-    }
+    drain_software_devices();
 }

@@ -146,7 +146,7 @@ impl Lane {
             }
         };
         let Some((ticket, mut sequence)) = self.close() else { return self.check() };
-        sequence.load.seal(&mut sequence.batch);
+        sequence.load.seal(&mut sequence.batch, self.backlog());
         // SAFETY: streams check ranges, and the sequence holds its objects until its ticket is retired.
         let outcome = self.call(|| unsafe { self.queue.submit(&sequence.batch) });
         self.flight.lock().running.push_back((ticket, sequence));

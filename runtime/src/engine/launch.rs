@@ -6,6 +6,7 @@ use cuvee_ir::{Implicit, Interface};
 use cuvee_runtime_hal::{self as hal, Command};
 use smallvec::SmallVec;
 
+use super::abilities::{Room, SMALL_GRID};
 use super::cursor::Cursor;
 use super::exit::{self, Guarded, guarded};
 use super::heap::Lease;
@@ -172,7 +173,8 @@ pub struct Dispatcher<'a> {
 
 impl<'a> Dispatcher<'a> {
     pub fn new(sink: &mut impl Sink, launch: &'a Launch<'a>) -> Result<Self> {
-        let max_groups = sink.device().description().limits.max_groups;
+        let is_whole = launch.cooperative || sink.device().room().contains(Room::LARGE_GRIDS);
+        let max_groups = if is_whole { sink.device().description().limits.max_groups } else { [SMALL_GRID; 3] };
         Code::CooperativeLaunchTooLarge
             .unless(!launch.cooperative || (0..3).all(|axis| launch.grid[axis] <= max_groups[axis]))?;
         Ok(Self {
@@ -219,7 +221,7 @@ impl<'a> Dispatcher<'a> {
         let access = if uses_own_memory { &Access::EVERYTHING } else { self.launch.access };
         sink.append(access, self.order, |sequence| {
             if is_load && device.watchdog.is_some() {
-                sequence.load.add(&mut sequence.batch, device, pipeline, slice.volume());
+                sequence.load.add(device, pipeline, slice.volume());
             }
             let (arguments, groups) = (sequence.batch.store(&arguments), slice.size.map(|size| size as u32));
             sequence.urgency = sequence.urgency.max(self.urgency);

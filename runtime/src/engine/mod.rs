@@ -5,6 +5,7 @@
 //! by the flusher thread. A stream that waits for the host is *held*: its work queues up for a worker thread, so no
 //! lane ever stalls. Devices are never torn down, because calls still arrive while the process exits.
 
+mod abilities;
 mod access;
 mod adapter;
 mod back_ends;
@@ -38,6 +39,7 @@ mod workers;
 
 use cuvee_runtime_hal as hal;
 
+pub use abilities::Abilities;
 pub use access::Access;
 pub use adapter::{Adapter, adapters};
 pub use device::Device;

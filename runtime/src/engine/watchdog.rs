@@ -20,6 +20,8 @@ use crate::Result;
 pub const BUDGET: Duration = Duration::from_millis(50);
 /// The first slice of an unknown pipeline. A grid this small is never split, as its blocks may wait for each other.
 const TRIAL_BLOCKS: u64 = 256;
+/// Slices are smaller than the first only if that one would come this near to a reset.
+const DANGER: Duration = Duration::from_millis(400);
 /// Early blocks may be cheaper than later ones, so slices grow by steps.
 const GROWTH: u64 = 16;
 
@@ -48,7 +50,12 @@ pub fn must_slice(device: &Device, launch: &Launch) -> bool {
 pub fn dispatch_safely(cursor: &mut Cursor, launch: &Launch) -> Result<()> {
     let device = cursor.device();
     let Some(budget) = device.watchdog.filter(|_| must_slice(device, launch)) else { return dispatch(cursor, launch) };
-    let (pace, fewest) = (launch.pipeline.pace(), u64::from(device.description().compute_units));
+    let pace = launch.pipeline.pace();
+    // If the time is mostly latency, smaller slices would only seem slower still, and shrink without end.
+    let fewest = || match pace.estimate(TRIAL_BLOCKS) {
+        Some(time) if time > DANGER => device.description().compute_units.into(),
+        _ => TRIAL_BLOCKS,
+    };
     let affordable = || pace.estimate(1000).map(|time| (budget.as_nanos() * 1000 / time.as_nanos().max(1)) as u64);
     let mut blocks = match affordable() {
         _ if launch.cooperative || launch.blocks() <= TRIAL_BLOCKS => u64::MAX,
@@ -57,7 +64,8 @@ pub fn dispatch_safely(cursor: &mut Cursor, launch: &Launch) -> Result<()> {
     let mut dispatcher = Dispatcher::new(cursor, launch)?;
     cursor.synchronize()?;
     loop {
-        let (start, done) = (Instant::now(), dispatcher.next(cursor, blocks.max(fewest), false)?);
+        blocks = blocks.max(fewest());
+        let (start, done) = (Instant::now(), dispatcher.next(cursor, blocks, false)?);
         if done == 0 {
             return Ok(());
         }
@@ -74,9 +82,16 @@ pub fn dispatch_safely(cursor: &mut Cursor, launch: &Launch) -> Result<()> {
 #[derive(Default)]
 pub struct Load {
     estimate: Duration,
+    device: Option<&'static Device>,
     /// With the blocks of each.
     pipelines: Vec<(Pipeline, u64)>,
-    timer: Option<(&'static Device, [Slot; 2])>,
+    timer: Option<Timer>,
+}
+
+enum Timer {
+    /// Runs until the host sees the end, which at worst has a pipeline measured again for nothing.
+    Host(Instant),
+    Device([Slot; 2]),
 }
 
 impl Load {
@@ -84,12 +99,8 @@ impl Load {
         self.estimate
     }
 
-    pub fn add(&mut self, batch: &mut Batch, device: &'static Device, pipeline: &Pipeline, blocks: u64) {
-        self.timer.get_or_insert_with(|| {
-            let slots = [Slot::new(device), Slot::new(device)];
-            batch.commands.push(Command::Timestamp { slot: slots[0].index });
-            (device, slots)
-        });
+    pub fn add(&mut self, device: &'static Device, pipeline: &Pipeline, blocks: u64) {
+        self.device = Some(device);
         self.estimate += pipeline.pace().estimate(blocks).unwrap_or_default();
         match self.pipelines.iter_mut().find(|(other, _)| std::ptr::eq(other.pace(), pipeline.pace())) {
             Some((_, total)) => *total += blocks,
@@ -101,19 +112,31 @@ impl Load {
         self.estimate += time;
     }
 
-    /// Ends the timing of a batch that is about to be submitted.
-    pub fn seal(&self, batch: &mut Batch) {
-        batch.commands.extend(self.timer.iter().map(|(_, [_, end])| Command::Timestamp { slot: end.index }));
+    /// Times a batch that is about to be submitted. Timestamps cost microseconds, so they are kept for a batch that
+    /// stands behind so many others that the host's clock says little.
+    pub fn seal(&mut self, batch: &mut Batch, backlog: u64) {
+        self.timer = self.device.map(|device| {
+            if backlog < 2 {
+                return Timer::Host(Instant::now());
+            }
+            let slots = [Slot::new(device), Slot::new(device)];
+            batch.commands.insert(0, Command::Timestamp { slot: slots[0].index });
+            batch.commands.push(Command::Timestamp { slot: slots[1].index });
+            Timer::Device(slots)
+        });
     }
 
     /// Compares the estimate with the time that the finished batch took, and starts afresh.
     pub fn review(&mut self) {
-        if let Some((device, [start, end])) = self.timer.take()
-            && let (Some(budget), Ok(time)) = (device.watchdog, start.nanoseconds_until(&end))
-        {
-            let time = Duration::from_nanos(time as u64);
+        let time = self.timer.take().and_then(|timer| match timer {
+            Timer::Host(start) => Some(start.elapsed()),
+            Timer::Device([start, end]) => {
+                start.nanoseconds_until(&end).ok().map(|time| Duration::from_nanos(time as u64))
+            }
+        });
+        if let (Some(time), Some(budget)) = (time, self.device.take().and_then(|device| device.watchdog)) {
             for (pipeline, blocks) in &self.pipelines {
-                if time > 3 * budget {
+                if time > 4 * budget {
                     pipeline.pace().0.store(0, Ordering::Relaxed);
                 } else if self.estimate >= budget && pipeline.pace().estimate(*blocks) > Some(2 * time) {
                     // An estimate from a small grid is mostly latency, and has cut this batch short.

@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
-use cuvee_ir::{Capabilities, Features};
 use cuvee_runtime::engine::{self, Adapter};
 use serde::Serialize;
 
@@ -53,7 +52,7 @@ impl Listing {
     fn new((index, adapter): (usize, &'static Adapter)) -> Self {
         let description = adapter.description();
         let verdict = match adapter.open() {
-            Ok(device) => Verdict::usable(device.capabilities()),
+            Ok(device) => Verdict::usable(device),
             Err(error) => Verdict::Refused { refused: error.to_string() },
         };
         Self {
@@ -68,13 +67,13 @@ impl Listing {
 }
 
 impl Verdict {
-    fn usable(capabilities: &Capabilities) -> Self {
-        let names = |features: Features| features.iter_names().map(|(name, _)| name.to_lowercase()).collect();
+    fn usable(device: &engine::Device) -> Self {
+        let capabilities = device.capabilities();
         Self::Usable {
             subgroup_size: capabilities.subgroup_size,
             shared_bytes: capabilities.max_shared_bytes,
-            native: names(capabilities.features),
-            emulated: names(!capabilities.features),
+            native: device.abilities().names(),
+            emulated: device.abilities().others().names(),
         }
     }
 }

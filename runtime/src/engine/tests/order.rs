@@ -254,23 +254,23 @@ fn under_a_watchdog_no_batch_exceeds_the_budget() {
     assert!(sliced[0] == 256 && sliced.iter().all(|&blocks| blocks <= 400) && sliced.iter().sum::<u32>() == 1000);
     assert!(run(60, 20, 25).iter().all(|&blocks| blocks <= 420));
     // One batch shows that the kernel has become slower, and the next launch is measured again.
-    run(1, 20, 2000);
+    run(1, 20, 3000);
     assert!(run(1, 300, 25)[0] <= 256);
 }
 
 #[test]
 fn a_batch_that_is_cut_short_for_nothing_lowers_the_estimate() {
-    let (mock, device) = mock::open(Some(Duration::from_secs(1)));
+    let (mock, device) = mock::open(Some(Duration::from_secs(10)));
     let (group, pipeline) = (StreamGroup::new(device), mock::pipeline(device, &[], 0));
     let is_sliced = |blocks| watchdog::must_slice(device, &launch(&pipeline, [blocks, 1, 1], &[], &Access::none()));
     mock.0.lock().time_per_block = Duration::from_millis(20);
     start(group.legacy(), &launch(&pipeline, [1; 3], &[], &Access::none()));
     group.synchronize().unwrap();
-    assert!(is_sliced(100));
+    assert!(is_sliced(1000));
 
     mock.0.lock().time_per_block = Duration::from_micros(1);
     let mut cursor = Cursor::new(device, &device.lanes[0]);
-    dispatch(&mut cursor, &launch(&pipeline, [100, 1, 1], &[], &Access::none())).unwrap();
+    dispatch(&mut cursor, &launch(&pipeline, [1000, 1, 1], &[], &Access::none())).unwrap();
     device.lanes[0].settle().unwrap();
     assert!(!is_sliced(1000));
 }

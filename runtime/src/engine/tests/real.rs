@@ -11,7 +11,7 @@ use super::{allocate, eventually, launch, noise};
 use crate::Code;
 use crate::engine::adapter::choose;
 use crate::engine::{
-    Access, Device, Event, Fill, MAPPING_GRANULE, MemoryKind, Pattern, Pipeline, Pitched, Recorder, Stream,
+    Abilities, Access, Device, Event, Fill, MAPPING_GRANULE, MemoryKind, Pattern, Pipeline, Pitched, Recorder, Stream,
     StreamGroup, Tag, Transfer, Wait, exit, free, kernels, lookup, reserve, self_test, unmap, unregister, unreserve,
 };
 
@@ -23,7 +23,7 @@ fn devices() -> [&'static Device; 2] {
             let adapter = choose(cuvee_runtime_vulkan::adapters(options).unwrap()).unwrap().remove(0);
             let device = Device::new(adapter.open().unwrap(), adapter.description().clone(), watchdog);
             exit::watch(device);
-            device.make_ready(self_test::capabilities(device).unwrap()).unwrap();
+            device.make_ready(self_test::capabilities(device).unwrap(), Abilities::NONE).unwrap();
             device
         })
     });
