@@ -85,7 +85,8 @@ impl Handle {
 /// For objects that programs name by the address of their memory, since kernels use it. No other id is this large.
 pub fn id_of_pointer(pointer: u64) -> Id {
     const ADDRESSES: u64 = 1 << 57;
-    Id(ADDRESSES + pointer.min(ADDRESSES))
+    // Level Zero's pointers lie in the upper half.
+    Id(ADDRESSES + pointer.wrapping_add(ADDRESSES / 2).min(ADDRESSES))
 }
 
 /// Makes the handle of `id`, which had no owner, die with that of `owner`.
@@ -155,6 +156,14 @@ mod tests {
         assert!([0, 1, handle.0 + 8, u64::MAX].iter().all(|&raw| Handle(raw).get::<Thing<0>>().is_err()));
         retire(thing.0);
         assert!(handle.get::<Thing<0>>().is_err());
+    }
+
+    #[test]
+    fn pointers_of_either_half_have_handles_of_their_own() {
+        let pointers = [0x100, 0x7fff_ffff_ff00, 0xffff_8000_0000_0000, 0xffff_8000_0000_0100, 0xff00_0000_0000_0100];
+        let handles: FxHashSet<_> =
+            pointers.into_iter().map(|pointer| Handle::naming(id_of_pointer(pointer))).collect();
+        assert_eq!(handles.len(), pointers.len());
     }
 
     #[test]
