@@ -138,13 +138,24 @@ impl Lowering<'_, '_> {
             (Format::Bf16, _) => {
                 let result = self.rounded(op, FloatMode::nearest(wider), &wide);
                 let on_a_tie = self.b.and(self.b.bool(op == Arithmetic::Fma), self.b.eq(self.b.low(result), 0x8000));
-                self.unless(on_a_tie, narrowed(result), || self.in_software(op, mode, args))
+                let narrow = narrowed(result);
+                self.unless(on_a_tie, narrow, || {
+                    self.unless(self.may_be_inexact(result, &wide), narrow, || self.in_software(op, mode, args))
+                })
             }
             (_, Arithmetic::Fma) => {
                 narrowed(self.odd_sum(wider, self.native(NativeFloat::Mul, wider, &wide[..2]), wide[2]))
             }
             _ => narrowed(self.native(native_form(op), wider, &wide)),
         }
+    }
+
+    /// Whether an f32 multiply-add of widened bf16 operands may have rounded. Most of its ties are true ones.
+    fn may_be_inexact(&self, sum: Value, args: &[Value]) -> Value {
+        let b = self.b;
+        let product = self.native(NativeFloat::Mul, Format::F32, &args[..2]);
+        let leaves = |term, other| b.eq(self.native(NativeFloat::Sub, Format::F32, &[sum, term]), other);
+        b.or(Layout::F32.is_tiny(b, product), b.not(b.and(leaves(product, args[2]), leaves(args[2], product))))
     }
 
     /// The sum rounded to nearest, and what that leaves out. The latter is NaN if a term is not finite.
