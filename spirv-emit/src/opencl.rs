@@ -94,6 +94,11 @@ impl Emitter<'_> {
                 let amount = self.shift_amount(inst.args[1], shape);
                 return self.binary(op, shape, &[args[0], amount]);
             }
+            // Intel's compiler of 2022 ends the process at an `OpLogicalNot`.
+            Op::Unary(Unary::Not) if shape == Shape::BOOL => {
+                let always = self.out.constant(shape, 1);
+                return self.binary(Binary::Xor, shape, &[args[0], always]);
+            }
             Op::Unary(Unary::ReverseBits) => {
                 self.out.require(Capability::BitInstructions);
                 self.out.require_extension("SPV_KHR_bit_instructions");

@@ -58,8 +58,15 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn conflicts_with(&self, range: &Range<u64>, writes: bool) -> bool {
-        self.work.ranges().into_iter().any(|(own, written)| (writes || written) && overlap(own, range))
+    pub fn touches(&self, range: &Range<u64>) -> bool {
+        self.work.ranges().into_iter().any(|(own, _)| overlap(own, range))
+    }
+
+    /// Reading a single word is polling, which is meant to race.
+    fn races_with(&self, range: &Range<u64>, writes: bool) -> bool {
+        let polls = |range: &Range<u64>, writes: bool| !writes && range.end - range.start <= 8;
+        let conflicts = |(own, written)| (writes || written) && overlap(own, range) && !polls(own, written);
+        !polls(range, writes) && self.work.ranges().into_iter().any(conflicts)
     }
 }
 
@@ -109,7 +116,7 @@ impl State {
             let others = self.lists.0.iter().filter(|(other, _)| **other != handle.0);
             let mut unordered =
                 others.flat_map(|(_, list)| &list.unfinished).filter(|other| !clock.covers(other.point));
-            require(!unordered.any(|other| other.conflicts_with(range, writes)), "commands of two lists race")?;
+            require(!unordered.any(|other| other.races_with(range, writes)), "commands of two lists race")?;
         }
         if signal != ze::Event::default() {
             self.events.get(signal.0)?.signal_at(point, clock.clone())?;

@@ -120,7 +120,7 @@ pub extern "C" fn free(_: ze::Context, pointer: u64) -> Status {
     locked(|state| {
         require(state.allocations.contains_key(&pointer), "what was freed is not a live allocation")?;
         let Allocation { bytes, is_imported } = state.allocations[&pointer];
-        let in_use = state.unfinished().any(|command| command.conflicts_with(&(pointer..pointer + bytes), true));
+        let in_use = state.unfinished().any(|command| command.touches(&(pointer..pointer + bytes)));
         require(!in_use, "memory was freed while a command may be using it")?;
         state.allocations.remove(&pointer);
         // SAFETY: the pages are this allocation's own.

@@ -143,7 +143,7 @@ impl Program {
             self.wrongly("early_module_destroy", || (api.zeModuleDestroy)(module));
             self.wrongly("early_list_destroy", || (api.zeCommandListDestroy)(kernels));
             let (waits, signal) = (self.unless("missing_wait", 1, 0), self.unless("event_not_reset", copied, computed));
-            ok((api.zeCommandListAppendMemoryCopy)(copies, on_host, from, 4, signal, waits, &computed));
+            ok((api.zeCommandListAppendMemoryCopy)(copies, on_host, from, PAGE, signal, waits, &computed));
             ok((api.zeEventHostSynchronize)(computed, u64::MAX));
             self.wrongly("early_event_reset", || (api.zeEventHostReset)(computed));
             ok((api.zeEventHostSynchronize)(copied, u64::MAX));
