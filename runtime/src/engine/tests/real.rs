@@ -9,10 +9,10 @@ use cuvee_runtime_hal::Options;
 
 use super::{allocate, eventually, launch, noise};
 use crate::Code;
-use crate::engine::adapter::choose;
 use crate::engine::{
     Abilities, Access, Device, Event, Fill, MAPPING_GRANULE, MemoryKind, Pattern, Pipeline, Pitched, Recorder, Stream,
-    StreamGroup, Tag, Transfer, Wait, exit, free, kernels, lookup, reserve, self_test, unmap, unregister, unreserve,
+    StreamGroup, Tag, Transfer, Wait, back_ends, exit, free, kernels, lookup, reserve, self_test, unmap, unregister,
+    unreserve,
 };
 
 /// The second has a bias, and slices long launches.
@@ -20,8 +20,9 @@ fn devices() -> [&'static Device; 2] {
     static DEVICES: LazyLock<[&Device; 2]> = LazyLock::new(|| {
         [(None, None), (Some(-1i64 << 44), Some(Duration::from_millis(1)))].map(|(bias, watchdog)| {
             let options = Options { address_bias: bias.map(|bias| bias as u64), ..Options::default() };
-            let adapter = choose(cuvee_runtime_vulkan::adapters(options).unwrap()).unwrap().remove(0);
-            let device = Device::new(adapter.open().unwrap(), adapter.description().clone(), watchdog);
+            let routes = back_ends::find(Some(cuvee_runtime_vulkan::NAME), options).unwrap().remove(0);
+            let device =
+                Device::new(routes.first_that(|route| Ok(route.open()?)).unwrap(), routes.best().clone(), watchdog);
             exit::watch(device);
             device.make_ready(self_test::capabilities(device).unwrap(), Abilities::NONE).unwrap();
             device
