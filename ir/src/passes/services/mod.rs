@@ -1,26 +1,23 @@
 //! Lowers what a kernel asks of its runtime to memory operations on the [`crate::mailbox`] and the heap.
 
+mod clock;
 mod heap;
 mod printf;
 mod record;
 
 use crate::mailbox::{self, Stream};
 use crate::{
-    Access, Axis, Block, Builder, Edge, Fault, Features, Implicit, Kernel, Op, Order, Result, Scope, Service, Space,
-    Special, Terminator, Type, Value, Values, Var, replaced_by,
+    Access, Axis, Block, Builder, Edge, Fault, Implicit, Kernel, Op, Order, Result, Scope, Service, Space, Special,
+    Terminator, Type, Value, Values, replaced_by,
 };
 use record::Item;
 
-/// How far the stand-in for a missing clock moves at each reading, so that loops which wait on it end.
-const TICKS_PER_READING: u32 = 1000;
-
 pub fn lower(kernel: &mut Kernel) -> Result<()> {
-    if !kernel.body.insts.values().any(|inst| matches!(inst.op, Op::Service(_) | Op::Clock { .. })) {
+    clock::lower(kernel);
+    if !kernel.body.insts.values().any(|inst| matches!(inst.op, Op::Service(_))) {
         return Ok(());
     }
-    let has_clock =
-        |device_wide| kernel.capabilities.has(if device_wide { Features::DEVICE_CLOCK } else { Features::CLOCK });
-    let (mut failed_assertion, mut ticks): (Option<Block>, Option<Var>) = (None, None);
+    let mut failed_assertion = None;
     kernel.body.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
         (Op::Service(Service::Printf), &[format, arguments]) => replaced_by(printf::any_format(b, format, arguments)),
         (Op::Service(Service::PrintfLiteral), [arguments, words @ ..]) => {
@@ -43,20 +40,8 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
             heap::free(b, pointer);
             Some(Values::new())
         }
-        (Op::Clock { device_wide }, _) if !has_clock(device_wide) => replaced_by(if has_clock(!device_wide) {
-            b.emit(Op::Clock { device_wide: !device_wide }, &[], &[Type::B64]).first()
-        } else {
-            let ticks = *ticks.get_or_insert_with(|| b.variable(Type::B64));
-            b.set(ticks, b.add(b.get(ticks), TICKS_PER_READING));
-            b.get(ticks)
-        }),
         _ => None,
     });
-    if let Some(ticks) = ticks {
-        let entry = kernel.body.entry;
-        super::ssa::prepend(&mut kernel.body, entry, |b| b.set(ticks, 0));
-        kernel.note_emulation("clocks as counters");
-    }
     Ok(())
 }
 
