@@ -17,10 +17,13 @@ use crate::trial;
 /// How the test driver begins each of its reports.
 const COMPLAINT: &str = "strict driver: ";
 
-const PROGRAMS: [&str; 4] = ["core_", "exact_", "warp_", "lang_"];
+const PROGRAMS: [&str; 5] = ["core_", "exact_", "warp_", "lang_", "api_"];
 
 /// A target of `cuvee compile`, and ocloc's name for it.
 const GPUS: [(&str, &str); 2] = [("l0-tiger-lake", "tgllp"), ("l0-dg2", "dg2")];
+
+/// This version of Intel's compiler overflows its stack on these, in `MemOpt`. Intel fixed that in November 2022.
+const UNOPTIMISED: [&str; 1] = ["lang_indirect"];
 
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = vec![trial("l0::native_binaries_are_reused", native_binaries_are_reused)];
@@ -58,10 +61,12 @@ fn builds(program: &Program, target: &str, device: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
     compile(&tools()?.nvcc.build(program)?, target, folder.path())?.succeeded()?;
     validate(folder.path())?;
+    let mut options = vec!["-ze-opt-greater-than-4GB-buffer-required"];
+    options.extend(UNOPTIMISED.contains(&program.name.as_str()).then_some("-cl-opt-disable"));
     for module in files_in(folder.path(), "spv")? {
         let mut ocloc = level_zero::ocloc()?;
         ocloc.args(["compile", "-spirv_input", "-device", device, "-output", "kernel", "-file"]).arg(&module);
-        ocloc.args(["-options", "-ze-opt-greater-than-4GB-buffer-required"]).current_dir(&folder);
+        ocloc.args(["-options", &options.join(" ")]).current_dir(&folder);
         ocloc.finish_within(LIMIT)?.succeeded().with_context(|| module.display().to_string())?;
     }
     Ok(())

@@ -12,8 +12,8 @@ use serde::Serialize;
 use crate::kernels::{Input, Refusal};
 use crate::targets::Target;
 
-/// The statistics of the text form, in lower case, as RADV, ANV and NVIDIA's driver name them.
-const HEADLINES: [&str; 13] = [
+/// The statistics of the text form, in lower case, as RADV, ANV, NVIDIA's driver and the Level Zero back end name them.
+const HEADLINES: [&str; 15] = [
     "subgroup size",
     "vgprs",
     "sgprs",
@@ -27,6 +27,8 @@ const HEADLINES: [&str; 13] = [
     "spill count",
     "register count",
     "local memory size",
+    "private bytes",
+    "spill bytes",
 ];
 
 #[derive(clap::Args)]
@@ -56,8 +58,7 @@ struct Built {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let modules = options.input.load()?;
-    let adapters = cuvee_runtime_vulkan::adapters(hal::Options { statistics: true, ..Default::default() })?;
-    let (adapter, capabilities) = choose(adapters.into_iter().flatten().collect(), options.target)?;
+    let (adapter, capabilities) = choose(options.target)?;
     let device = adapter.open()?;
     let (built, refused) = modules.compile(&capabilities, |lowered| {
         let pipeline = device.pipeline(&crate::compile::spirv(&lowered, &capabilities)?, &lowered.interface, &[]);
@@ -71,13 +72,22 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(crate::status(report.refused.is_empty()))
 }
 
-fn choose(adapters: Vec<Box<dyn Adapter>>, target: Option<Target>) -> Result<(Box<dyn Adapter>, Capabilities)> {
+/// The devices of the back end that takes code for these capabilities.
+fn adapters(capabilities: &Capabilities) -> Result<impl Iterator<Item = Box<dyn Adapter>> + use<>> {
+    let is_kernel = capabilities.dialect.contains(Dialect::KERNEL);
+    let search = if is_kernel { cuvee_runtime_l0::adapters } else { cuvee_runtime_vulkan::adapters };
+    Ok(search(hal::Options { statistics: true, ..Default::default() })?.into_iter().flatten())
+}
+
+fn choose(target: Option<Target>) -> Result<(Box<dyn Adapter>, Capabilities)> {
     let Some(target) = target else {
         let device = crate::devices::first()?;
-        let same = adapters.into_iter().find(|adapter| adapter.description().uuid == device.description().uuid);
-        return Ok((same.context("Vulkan does not list the device")?, device.capabilities().clone()));
+        let same =
+            adapters(device.capabilities())?.find(|adapter| adapter.description().uuid == device.description().uuid);
+        return Ok((same.context("the driver does not list the device")?, device.capabilities().clone()));
     };
-    let adapter = adapters.into_iter().min_by_key(|adapter| adapter.description().kind).context("no Vulkan device")?;
+    let adapter =
+        adapters(&target.capabilities())?.min_by_key(|adapter| adapter.description().kind).context("no device")?;
     let (offered, wanted) = (&adapter.description().capabilities, target.capabilities());
     // A driver may crash on code that its device lacks the features for.
     let fits = offered.features.contains(wanted.features - MEASURED)
