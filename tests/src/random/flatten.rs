@@ -329,7 +329,7 @@ impl Flattener {
                 let divides = matches!(binary, Divide | Remainder);
                 let right = if divides { self.binary(Or, operand(right), 1).into() } else { operand(right) };
                 let (result, guard) = (self.binary(binary, register(left), right), self.guard(guard));
-                // NVIDIA's driver 580 miscompiles a guarded addition of a loop invariant, and must stay a reference.
+                // NVIDIA's driver 580 gave other results than PTX defines for guarded additions of loop invariants.
                 let fold = if guard.is_some() { Xor } else { Add };
                 return self.guarded(guard, Operation::Binary(fold, register(to), register(to).into(), result.into()));
             }
