@@ -49,6 +49,8 @@ pub fn shield(kernel: &mut Kernel) {
         number_values(function);
         remove_dead_code(function);
         negate_as_integers(function);
+        // Negations that cancel must go before we judge what feeds what.
+        number_values(function);
         shared = shared_products(function);
     }
     let origins = origins(function);

@@ -133,6 +133,13 @@ fn only_what_a_driver_would_spoil_is_hidden_from_it() {
         |b: &Builder, x: &[Value]| exact(b, Fma, &[x[1], x[0], exact(b, Neg, &[exact(b, Mul, &x[..2])])]);
     // The negation is an xor too.
     assert_eq!(hidden_operands(error_of_product), 2);
+    let negated_twice = |b: &Builder, x: &[Value]| {
+        let product = exact(b, Neg, &[exact(b, Neg, &[exact(b, Mul, &x[..2])])]);
+        exact(b, Fma, &[product, x[0], x[2]])
+    };
+    let lowered = KEEPING.lower(function(&[Type::B32; 3], Type::B32, negated_twice)).function;
+    let xors: Vec<_> = lowered.live_insts().filter(|inst| inst.op == Op::Binary(Binary::Xor)).collect();
+    assert!(matches!(xors[..], [hiding] if lowered.as_const(hiding.args[1]).is_none()), "{lowered}");
     let on_one_path = |b: &Builder, x: &[Value]| {
         let sum = exact(b, Fma, x);
         exact(b, Mul, &[b.if_else(b.eq(sum, 0), || [sum], || [x[0]])[0], x[1]])

@@ -10,21 +10,9 @@ use crate::{Builder, Features, Float, Function, Op, Terminator, Type, Value};
 use device::{Device, Program};
 use rustc_hash::FxHashSet;
 
-const NVIDIA: Features = Features::FP16
-    .union(Features::FP64)
-    .union(Features::FMA16)
-    .union(Features::FMA32)
-    .union(Features::DENORMALS32)
-    .union(Features::FLUSH32)
-    .union(Features::DENORMALS64)
-    .union(Features::EXACT_DIVIDE64)
-    .union(Features::MIN_MAX)
-    .union(Features::SATURATING_TO_INT)
-    .union(Features::ACCURATE_ROOTS)
-    .union(Features::ACCURATE_EXP_LOG)
-    .union(Features::ACCURATE_SIN_COS)
-    .union(Features::APPROXIMATIONS_FLUSH)
-    .union(Features::FROM_INT64);
+const NVIDIA: Features = super::MEASURED
+    .union(Features::FP16.union(Features::FP64))
+    .difference(Features::EXACT_DIVIDE32.union(Features::ROUND_TRIP16));
 
 fn devices() -> Vec<Device> {
     use Features as F;
