@@ -30,7 +30,7 @@ pub fn trials() -> Result<Vec<Trial>> {
         trials.push(trial(format!("compile::{name}"), || finds_the_kernel(flags)));
     }
     trials.push(trial("compile::no_ptx", || refuses("refuse_no_ptx", "0 compiled, 1 refused\n", "PTX")));
-    trials.push(trial("compile::unsupported", || refuses("refuse_instruction", "1 compiled, 1 refused\n", "cluster")));
+    trials.push(trial("compile::unsupported", || refuses("refuse_instruction", "1 compiled, 1 refused\n", "wgmma")));
     trials.push(trial("check::a_working_program", check_passes_a_working_program));
     trials.push(trial("check::each_obstacle", check_names_each_obstacle));
     Ok(trials)
@@ -102,7 +102,7 @@ fn check_names_each_obstacle() -> Result<()> {
         Ok((run.code(), serde_json::from_str(&run.stdout).context(run.describe())?))
     };
     let (status, refused) = report(&build("programs/refuse_instruction.cu")?)?;
-    ensure!(status == Some(1) && refused["refused"][0]["kernel"] == "_Z9clusteredPj", "{refused}");
+    ensure!(status == Some(1) && refused["refused"][0]["kernel"] == "_Z9warpgroupPj", "{refused}");
 
     let (status, emulated) = report(&build("accept/exact_rounding.cu")?)?;
     ensure!(status == Some(0) && emulated["emulated"]["fp64"].is_array(), "{emulated}");

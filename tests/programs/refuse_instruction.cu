@@ -1,13 +1,12 @@
 // A kernel with an instruction that cuvee lacks is refused by name. The rest of its module runs.
-// nvcc: -arch=compute_90
+// nvcc: -arch=compute_90a
 // cuvee-only
-// stderr: clustered
-// stderr: barrier.cluster
+// stderr: warpgroup
+// stderr: wgmma
 #include "check.cuh"
 
-__global__ void clustered(u32* out) {
-  asm volatile("barrier.cluster.arrive;");
-  asm volatile("barrier.cluster.wait;");
+__global__ void warpgroup(u32* out) {
+  asm volatile("wgmma.fence.sync.aligned;");
   out[global_id()] = 1;
 }
 
@@ -15,7 +14,7 @@ __global__ void plain(u32* out) { out[global_id()] += 2; }
 
 int main() {
   Dev<u32> out(32, 0);
-  clustered<<<1, 32>>>(out);
+  warpgroup<<<1, 32>>>(out);
   expect("launch", 0, cudaGetLastError(), cudaErrorNotSupported);
   plain<<<1, 32>>>(out);
   SYNC();

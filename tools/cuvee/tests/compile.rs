@@ -71,9 +71,10 @@ fn each_kernel_gets_a_file() {
 
 #[test]
 fn a_refused_kernel_is_named_and_the_others_are_written() {
-    let outcome = compile(module(&[kernel("clustered", "", "barrier.cluster.wait;"), kernel("plain", "", "")]), &[]);
+    let outcome =
+        compile(module(&[kernel("warpgroup", "", "wgmma.fence.sync.aligned;"), kernel("plain", "", "")]), &[]);
     assert_eq!((outcome.status, outcome.stdout.as_str()), (1, "1 compiled, 1 refused\n"));
-    assert!(outcome.stderr.starts_with("cuvee: refused clustered: line 6: "), "{}", outcome.stderr);
+    assert!(outcome.stderr.starts_with("cuvee: refused warpgroup: line 6: "), "{}", outcome.stderr);
     assert_eq!(outcome.names(), ["plain.spv"]);
 }
 
