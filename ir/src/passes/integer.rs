@@ -6,6 +6,11 @@ pub fn lower(kernel: &mut Kernel) {
     let has_dot_product = kernel.capabilities.has(Features::DOT_PRODUCT);
     kernel.body.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
         (Op::Binary(op), &[dividend, divisor]) if op.is_division() => replaced_by(divide(b, op, dividend, divisor)),
+        // NVIDIA's driver miscompiles a loop that sums the upper half of an invariant product, in the direct spelling.
+        (Op::Binary(op @ (Binary::MulHighU | Binary::MulHighS)), &[left, right]) if b.ty(left) == Type::B32 => {
+            let [left, right] = [left, right].map(|factor| b.resize(factor, Type::B64, op == Binary::MulHighS));
+            replaced_by(b.high(b.mul(left, right)))
+        }
         (Op::Dot4 { left_signed, right_signed }, &[left, right]) if !has_dot_product => {
             let byte = |word, index, signed| b.resize(b.part(word, Type::B8, index), Type::B32, signed);
             let products = (0..4).map(|index| b.mul(byte(left, index, left_signed), byte(right, index, right_signed)));
