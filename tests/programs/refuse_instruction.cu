@@ -1,5 +1,5 @@
 // A kernel with an instruction that cuvee lacks is refused by name. The rest of its module runs.
-// nvcc: -arch=compute_90a
+// nvcc: -gencode=arch=compute_90a,code=compute_90a
 // cuvee-only
 // stderr: warpgroup
 // stderr: wgmma
