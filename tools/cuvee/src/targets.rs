@@ -144,10 +144,9 @@ fn lavapipe() -> Capabilities {
         features: Features::all()
             - Features::FMA16
             - Features::MASKED_LOADS
-            - Features::APPROXIMATIONS_FLUSH
+            - Features::MATRICES
             - Features::DENORMALS32
             - Features::DENORMALS64
-            - Features::MIN_MAX
             - Features::ACCURATE_EXP_LOG
             - Features::SUBGROUP32
             - Features::SUBGROUP_PROGRESS
