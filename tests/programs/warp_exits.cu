@@ -30,6 +30,23 @@ __global__ void tournament(const u32* in, u32* out) {
   left[threadIdx.x] = out[threadIdx.x] = x;
 }
 
+// Values from between a loop's barriers are used after it. One exit is known to be uniform, and one is not.
+__global__ void last_trip(const u32* in, const int* stops, u32* out, int last) {
+  u32 x = in[threadIdx.x], count, neighbour;
+  int k = 0, stop = stops[threadIdx.x];
+#pragma unroll 1
+  do {
+    count = __syncthreads_count(x >> k & 1);
+    x = x * 5 + count;
+    neighbour = __shfl_xor_sync(FULL, x, 1);
+    __syncthreads();
+    out[threadIdx.x] = k;
+    __syncthreads();
+    if (k == stop) return;
+  } while (k++ < last);
+  out[threadIdx.x] = x + count * 3 + neighbour * 7;
+}
+
 __device__ void meet() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
 // The first warp fills each buffer while the others use the one before.
@@ -99,6 +116,22 @@ void check_tournament(const vector<u32>& in) {
   expect("tournament", out.host(), want);
 }
 
+void check_last_trip(const vector<u32>& in) {
+  constexpr int LAST = 2;
+  Dev<u32> d_in(in), out(64);
+  Dev<int> stops(vector<int>(64, -1));
+  last_trip<<<1, 64>>>(d_in, stops, out, LAST);
+  SYNC();
+  vector<u32> x(in.begin(), in.begin() + 64), want;
+  u32 count = 0;
+  for (int k = 0; k <= LAST; k++) {
+    count = std::count_if(x.begin(), x.end(), [&](u32 value) { return value >> k & 1; });
+    for (u32& value : x) value = value * 5 + count;
+  }
+  for (int t = 0; t < 64; t++) want.push_back(x[t] + count * 3 + x[t ^ 1] * 7);
+  expect("last_trip", out.host(), want);
+}
+
 void check_specialised(const vector<u32>& in) {
   constexpr int ROUNDS = 7;
   Dev<u32> d_in(in), out(64);
@@ -119,6 +152,7 @@ int main() {
   auto in = random_vector<u32>(N);
   check_rotate(in);
   check_tournament(in);
+  check_last_trip(in);
   check_specialised(in);
   check_crowded<32>(in);
   check_crowded<48>(in);

@@ -52,7 +52,8 @@ pub fn build(function: &mut Function, flow: &Flow, board: &Board, convoys: Vec<C
         }
     }
     let cfg = Cfg::new(function);
-    let mut wiring = Wiring { flow, board, places, arrivals: FxHashMap::default(), scoped: FxHashMap::default() };
+    let (arrivals, scoped, lasting) = Default::default();
+    let mut wiring = Wiring { flow, board, places, arrivals, scoped, lasting };
     wiring.carry_values(function, &cfg);
     regions.iter().for_each(|stages| wiring.connect(function, &cfg, stages));
 }
@@ -133,6 +134,8 @@ struct Wiring<'a> {
     arrivals: FxHashMap<Block, Vec<Var>>,
     /// The variables that are dead between two iterations of each loop.
     scoped: FxHashMap<Loop, Vec<Var>>,
+    /// The variables that a thread still needs after it has left the loop that sets them, which may go on without it.
+    lasting: FxHashSet<Var>,
 }
 
 impl Wiring<'_> {
@@ -168,6 +171,9 @@ impl Wiring<'_> {
             let Some(scope) = scope else { continue };
             let var = function.vars.push(function.ty(value));
             carriers.insert(value, var);
+            if homes[value].and_then(|home| self.place(home)).is_some_and(|home| home.within != scope) {
+                self.lasting.insert(var);
+            }
             scope.into_iter().for_each(|this| self.scoped.entry(this).or_default().push(var));
         }
         carry_in_variables(function, cfg, &carriers);
@@ -273,6 +279,7 @@ impl Wiring<'_> {
                         again = Some(self.board.any(b, [stays], true)[0]);
                     }
                     after_sites = Some((active, pass_sites(b, run, active)));
+                    run.iter().for_each(|&block| self.spare_bystanders(b, block, active));
                 }
                 Boundary::Enter(this) => {
                     let head = b.new_block();
@@ -294,6 +301,23 @@ impl Wiring<'_> {
                 Boundary::End => {}
             }
         }
+    }
+
+    /// Keeps the lasting variables of the invocations that pass through a site's `block` without being `active`.
+    fn spare_bystanders(&self, b: &Builder, block: Block, active: Value) {
+        b.switch_to(block);
+        let mut writes = Vec::new();
+        {
+            let function = &mut *b.function_mut();
+            function.blocks[block].insts.retain(|&inst| match function.insts[inst].op {
+                Op::Set(var) if self.lasting.contains(&var) => {
+                    writes.push((var, function.insts[inst].args[0]));
+                    false
+                }
+                _ => true,
+            });
+        }
+        writes.into_iter().for_each(|(var, value)| b.set(var, b.select(active, value, b.get(var))));
     }
 
     fn admit_if_next(&self, b: &Builder, state: Var, block: Block) {
