@@ -7,7 +7,7 @@ use super::rounds::Reason;
 use super::site::Site;
 use crate::analysis::uniformity::Flow;
 use crate::analysis::{Cfg, defining_blocks};
-use crate::{Block, Builder, Edge, Function, Loop, Terminator, Value, Var};
+use crate::{Block, Builder, Edge, Function, Loop, Op, Terminator, Value, Var};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Pause {
@@ -45,7 +45,9 @@ pub fn insert(function: &mut Function, plan: Resumable, by_subgroup: bool) -> (V
         for block in blocks {
             let (door, skipped) = match (Site::in_block(function, block), polls.get(&block)) {
                 (Some(site), _) if sites.contains(&block) => {
-                    (region.pause_before(function, block, Reason::Site(site)), 0)
+                    let door = region.pause_before(function, block, Reason::Site(site));
+                    read_operands_in(function, door, block);
+                    (door, 0)
                 }
                 (_, Some(poll)) => (region.pause_poll(function, poll), 1),
                 _ => continue,
@@ -68,6 +70,15 @@ pub fn insert(function: &mut Function, plan: Resumable, by_subgroup: bool) -> (V
     regions.iter_mut().for_each(|region| region.pause_at_entries(function, &cfg));
     let carriers = carry_live_values(function, &mut regions);
     (regions, carriers)
+}
+
+/// A convoy leaves reads of its variables in a site's block, but a pause posts the operands before that is entered.
+fn read_operands_in(function: &mut Function, door: Block, site: Block) {
+    let insts = std::mem::take(&mut function.blocks[site].insts);
+    let (reads, rest): (Vec<_>, Vec<_>) =
+        insts.into_iter().partition(|&inst| matches!(function.insts[inst].op, Op::Get(_)));
+    function.blocks[door].insts.extend(reads);
+    function.blocks[site].insts.extend(rest);
 }
 
 /// Whether a thread can run a whole iteration in the `open` blocks.
