@@ -1,4 +1,5 @@
-// Pointers that lie apart may still name the same bytes, so launches keep their order and loads see earlier stores.
+// Pointers that lie apart may still name the same bytes, so launches keep their order.
+// Within one kernel, CUDA does not make a store through one mapping visible through the other.
 // env: CUVEE_SPECIALISE=always
 #include "driver.cuh"
 
@@ -11,13 +12,11 @@ __global__ void slow_fill(u32* out, u32 value) {
 
 __global__ void copy(const u32* in, u32* out) { out[global_id()] = in[global_id()]; }
 
-__global__ void double_thrice(const u32* in, u32* out) {
-  for (int k = 0; k < 3; k++) out[global_id()] = in[global_id()] * 2;
-}
+__global__ void twice(const u32* in, u32* out) { out[global_id()] = in[global_id()] * 2; }
 
 int main() {
   Dev<u32> seen(N), spare(N, 1);
-  double_thrice<<<N / 128, 128>>>(spare, seen);  // Makes a variant that assumes that the buffers are apart.
+  twice<<<N / 128, 128>>>(spare, seen);  // Makes a variant that assumes that the buffers are apart.
 
   CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_HANDLE_TYPE_NONE, {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
@@ -38,7 +37,7 @@ int main() {
   SYNC();
   expect("order", seen.host(), vector<u32>(N, want));
 
-  double_thrice<<<N / 128, 128>>>(first, second);
+  for (int k = 0; k < 3; k++) twice<<<N / 128, 128>>>(first, second);
   copy<<<N / 128, 128>>>(first, seen);
   SYNC();
   expect("aliasing", seen.host(), vector<u32>(N, want * 8));

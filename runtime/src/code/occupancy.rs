@@ -1,6 +1,6 @@
 //! How many blocks of a kernel a compute unit runs at once.
 
-use cuvee_ir::{Implicit, Variant};
+use cuvee_ir::{Capabilities, Features, Implicit, Variant};
 
 use crate::cache::Cache;
 use crate::device::limits;
@@ -40,9 +40,11 @@ impl Function {
         Ok(by_threads.min(unit_shared_bytes / shared_bytes).clamp(1, limits::BLOCKS_PER_UNIT))
     }
 
-    /// Finds barriers that a program built itself. The compiler gives such kernels a counter to number their blocks.
+    /// Finds barriers that a program built itself. For a device that starts blocks in any order, the compiler gives
+    /// such kernels a counter to number them.
     fn blocks_wait_for_each_other(&self) -> bool {
-        let (kernel, capabilities) = (self.kernel(), self.context().opened().capabilities());
+        let (kernel, actual) = (self.kernel(), self.context().opened().capabilities());
+        let capabilities = &Capabilities { features: actual.features - Features::ORDERED_WORKGROUPS, ..actual.clone() };
         let analyse = || {
             let block = kernel.declaration().required_block.unwrap_or([kernel.max_threads().min(128), 1, 1]);
             let lowered =

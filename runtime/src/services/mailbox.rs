@@ -95,7 +95,7 @@ impl Mailbox {
             } else if let dropped = self.read(mailbox::DROPPED) / WORD * WORD
                 && dropped > self.next
             {
-                log::warn!("some printf output was lost; raise cudaLimitPrintfFifoSize, or synchronize more often");
+                log::error!("some printf output was lost; raise cudaLimitPrintfFifoSize, or synchronize more often");
                 self.next = dropped;
             } else {
                 break;
