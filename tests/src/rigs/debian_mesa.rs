@@ -18,23 +18,14 @@ use crate::process::Run;
 #[derive(Clone, Copy)]
 pub enum Chip {
     Amd(&'static str),
-    /// Too new for the stand-in: RADV's own null device only compiles.
-    AmdNull(&'static str),
     Intel(&'static str),
 }
 
-impl Chip {
-    pub fn has_memory(self) -> bool {
-        !matches!(self, Self::AmdNull(_))
-    }
-}
-
 /// Each has the name of the `cuvee compile` target that describes it.
-pub const STAND_INS: [(&str, Chip); 7] = [
+pub const STAND_INS: [(&str, Chip); 6] = [
     ("amd-vega", Chip::Amd("vega10")),
     ("amd-rdna2", Chip::Amd("navi21")),
     ("amd-rdna3", Chip::Amd("navi31")),
-    ("amd-rdna4", Chip::AmdNull("gfx1201")),
     ("intel-tiger-lake", Chip::Intel("tgl")),
     ("intel-dg2", Chip::Intel("dg2")),
     ("intel-battlemage", Chip::Intel("bmg")),
@@ -55,10 +46,6 @@ pub fn stand_in(name: &str) -> Result<Environment> {
             environment = driver(&libraries, "radeon")?;
             environment
                 .extend([preloading(libraries.join("libamdgpu_noop_drm_shim.so"))?, ("AMDGPU_GPU_ID", chip.into())]);
-        }
-        Chip::AmdNull(chip) => {
-            environment = driver(&libraries, "radeon")?;
-            environment.push(("RADV_FORCE_FAMILY", chip.into()));
         }
         Chip::Intel(chip) => {
             environment = driver(&libraries, "intel")?;

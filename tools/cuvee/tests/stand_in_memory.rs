@@ -17,7 +17,7 @@ fn main() -> Result<ExitCode> {
     if env::var_os(ALLOCATE).is_some() {
         return allocate().map(|()| ExitCode::SUCCESS);
     }
-    let trials = STAND_INS.into_iter().filter(|(_, chip)| chip.has_memory()).map(|(rig, _)| {
+    let trials = STAND_INS.into_iter().map(|(rig, _)| {
         Trial::test(rig, move || allocate_in(rig).map_err(|error| format!("{error:#}").into()))
             .with_ignored_flag(!rigs::on_debian_12())
     });

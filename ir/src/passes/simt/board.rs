@@ -29,7 +29,8 @@ struct Buffers {
 impl Buffers {
     /// The number of this use, from 1, and its buffer.
     fn next(self, b: &Builder) -> (Value, Value) {
-        let turn = b.add(b.get(self.uses), 1);
+        // `Builder::get` would take the value from an earlier use in this block, and a later pass may put one between.
+        let turn = b.add(b.emit(Op::Get(self.uses), &[], &[Type::B32]).first(), 1);
         b.set(self.uses, turn);
         (turn, b.add(b.mul(b.and(turn, 1), self.bytes), self.address))
     }
