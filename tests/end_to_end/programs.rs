@@ -16,7 +16,6 @@ const DEMO: &str = "programs/demo.cu";
 type Build = (&'static str, &'static str, &'static [&'static str]);
 
 const NVCC_13: &[Build] = &[
-    ("per_thread_stream", "accept/core_streams.cu", &["--default-stream=per-thread"]),
     ("per_thread_copies", "accept/core_memcpy.cu", &["--default-stream=per-thread"]),
     ("plain_fatbin", DEMO, &["--compress-mode=none"]),
     ("lz4_fatbin", DEMO, &["--compress-mode=speed"]),
@@ -32,7 +31,7 @@ const NVCC_12: &[Build] = &[
     ("symbols", "accept/core_symbols.cu", &[]),
     ("copies", "accept/core_memcpy.cu", &[]),
     ("streams", "accept/core_streams.cu", &[]),
-    ("per_thread_stream", "accept/core_streams.cu", &["--default-stream=per-thread"]),
+    ("per_thread_stream", "programs/streams_per_thread.cu", &[]),
     ("oldest_ptx", "accept/core_control_flow.cu", &["-arch=sm_52"]),
 ];
 
