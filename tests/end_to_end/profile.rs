@@ -1,4 +1,4 @@
-//! `cuvee run --profile` and `--trace`.
+//! `cuvee run --profile` and `--timeline`.
 
 use std::fs;
 
@@ -19,7 +19,7 @@ pub fn trials() -> Vec<Trial> {
 fn covers_every_process() -> Result<()> {
     let (lab, folder) = (Lab::new(8)?, tempfile::tempdir()?);
     let mut command = tools()?.cuvee.command();
-    command.args(["run", "--profile", "--trace", "t.json", "sh", "-c", r#"cd / && "$0" && "$1""#]);
+    command.args(["run", "--profile", "--timeline", "t.json", "sh", "-c", r#"cd / && "$0" && "$1""#]);
     command.args([build("programs/demo.cu")?, build("accept/warp_shuffle.cu")?]);
     let run = lab.run(command.envs(lab.environment.clone()).current_dir(folder.path()))?;
     let has_row = |count: &str, ending: &str| {
@@ -35,12 +35,15 @@ fn covers_every_process() -> Result<()> {
     Ok(())
 }
 
-/// `--trace` without its value takes the program's name.
+/// `--timeline` without its value takes the program's name.
 fn never_overwrites_a_program() -> Result<()> {
     let program = tempfile::NamedTempFile::new()?;
     fs::write(program.path(), "#!/bin/sh\n")?;
-    let run = tools()?.cuvee.command().args(["run", "--trace"]).arg(program.path()).arg("true").output()?;
-    ensure!(run.status.code() == Some(2) && String::from_utf8_lossy(&run.stderr).contains("is not a trace"), "{run:?}");
+    let run = tools()?.cuvee.command().args(["run", "--timeline"]).arg(program.path()).arg("true").output()?;
+    ensure!(
+        run.status.code() == Some(2) && String::from_utf8_lossy(&run.stderr).contains("is not a timeline"),
+        "{run:?}"
+    );
     ensure!(fs::read_to_string(program.path())? == "#!/bin/sh\n");
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! Where a program's time goes: each call on the host, and each kernel on the device.
 //!
-//! `CUVEE_PROFILE=1` prints totals when the process exits, and `CUVEE_TRACE=FILE` adds every interval to a trace.
+//! `CUVEE_PROFILE=1` prints totals when the process exits, and `CUVEE_TIMELINE=FILE` adds every interval to a timeline.
 
 mod summary;
-mod trace;
+mod timeline;
 
 use std::env;
 use std::io::Write;
@@ -15,19 +15,19 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use summary::Summary;
-use trace::{Trace, Track};
+use timeline::{Timeline, Track};
 
 struct Profile {
     summary: Option<Summary>,
-    trace: Option<Trace>,
+    timeline: Option<Timeline>,
 }
 
 /// Apart from the other settings, which must not be read before `cuInit`: a program may still change them.
 static PROFILE: LazyLock<Option<Mutex<Profile>>> = LazyLock::new(|| {
     let setting = |name| env::var_os(name).filter(|value| !value.is_empty());
     let summary = setting("CUVEE_PROFILE").filter(|value| value != "0").map(|_| Summary::default());
-    let trace = setting("CUVEE_TRACE").map(|path| Trace::new(PathBuf::from(path)));
-    (summary.is_some() || trace.is_some()).then(|| Mutex::new(Profile { summary, trace }))
+    let timeline = setting("CUVEE_TIMELINE").map(|path| Timeline::new(PathBuf::from(path)));
+    (summary.is_some() || timeline.is_some()).then(|| Mutex::new(Profile { summary, timeline }))
 });
 
 #[inline]
@@ -52,9 +52,11 @@ impl Drop for Span {
         thread_local!(static THREAD: u32 = THREADS.fetch_add(1, Ordering::Relaxed));
         let time = self.start.elapsed();
         let Some(mut profile) = PROFILE.as_ref().map(Mutex::lock) else { return };
-        let Profile { summary, trace } = &mut *profile;
+        let Profile { summary, timeline } = &mut *profile;
         summary.iter_mut().for_each(|summary| summary.add_call(self.name, time));
-        trace.iter_mut().for_each(|trace| trace.add(Track::Thread(THREAD.with(|id| *id)), self.name, self.start, time));
+        timeline
+            .iter_mut()
+            .for_each(|timeline| timeline.add(Track::Thread(THREAD.with(|id| *id)), self.name, self.start, time));
     }
 }
 
@@ -71,7 +73,10 @@ pub(crate) struct KernelRun<'a> {
 pub(crate) fn add_kernel(run: &KernelRun) {
     let Some(mut profile) = PROFILE.as_ref().map(Mutex::lock) else { return };
     profile.summary.iter_mut().for_each(|summary| summary.add_kernel(run));
-    profile.trace.iter_mut().for_each(|trace| trace.add(Track::Queue(run.queue), run.name, run.start, run.time));
+    profile
+        .timeline
+        .iter_mut()
+        .for_each(|timeline| timeline.add(Track::Queue(run.queue), run.name, run.start, run.time));
 }
 
 /// A C++ name as it is written; any other as it is.
@@ -80,10 +85,10 @@ pub(crate) fn readable(symbol: &str) -> Arc<str> {
     demangled.flatten().map_or_else(|| symbol.into(), Arc::from)
 }
 
-/// Prints the summary and writes the trace. Later intervals are not counted.
+/// Prints the summary and writes the timeline. Later intervals are not counted.
 pub(crate) fn finish() {
     let Some(mut profile) = PROFILE.as_ref().map(Mutex::lock) else { return };
     let mut text = profile.summary.take().map(|summary| summary.to_string()).unwrap_or_default();
-    text.extend(profile.trace.take().and_then(Trace::save).map(|problem| format!("cuvee: {problem}\n")));
+    text.extend(profile.timeline.take().and_then(Timeline::save).map(|problem| format!("cuvee: {problem}\n")));
     _ = std::io::stderr().write_all(text.as_bytes());
 }

@@ -19,9 +19,9 @@ pub struct Options {
     /// When a process exits, print its time for each kernel and each call, and the emulations that kernels needed
     #[arg(long)]
     profile: bool,
-    /// Write each kernel and call to FILE, as a trace that Perfetto opens
+    /// Write each kernel and call to FILE, as a timeline that Perfetto opens
     #[arg(long, value_name = "FILE")]
-    trace: Option<PathBuf>,
+    timeline: Option<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_names = ["PROGRAM", "ARGS"])]
     #[arg(value_hint = clap::ValueHint::CommandWithArguments)]
@@ -41,10 +41,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.profile {
         command.env("CUVEE_PROFILE", "1");
     }
-    if let Some(trace) = &options.trace {
+    if let Some(timeline) = &options.timeline {
         // Each process adds to the file, from whichever folder it is in by then.
-        empty_trace(trace).with_context(|| format!("cannot write {}", trace.display()))?;
-        command.env("CUVEE_TRACE", path::absolute(trace)?);
+        empty_timeline(timeline).with_context(|| format!("cannot write {}", timeline.display()))?;
+        command.env("CUVEE_TIMELINE", path::absolute(timeline)?);
     }
     let error = command.exec();
     eprintln!("cuvee: cannot run {}: {error}", program.display());
@@ -52,13 +52,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }))
 }
 
-/// Replaces only an earlier trace: without its value, `--trace` takes the program's name.
-fn empty_trace(path: &Path) -> Result<()> {
+/// Replaces only an earlier timeline: without its value, `--timeline` takes the program's name.
+fn empty_timeline(path: &Path) -> Result<()> {
     let mut start = Vec::new();
     if path.is_file() {
         fs::File::open(path)?.take(1).read_to_end(&mut start)?;
     }
-    ensure!(matches!(start[..], [] | [b'[']), "it exists and is not a trace; give --trace another name");
+    ensure!(matches!(start[..], [] | [b'[']), "it exists and is not a timeline; give --timeline another name");
     Ok(fs::write(path, "[]\n")?)
 }
 

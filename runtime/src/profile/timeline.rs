@@ -1,4 +1,4 @@
-//! Intervals in the JSON trace format that Perfetto and Chrome read.
+//! Intervals in the JSON format that Perfetto and Chrome read.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -21,14 +21,14 @@ pub enum Track {
     Queue((u32, u32)),
 }
 
-pub struct Trace {
+pub struct Timeline {
     path: PathBuf,
     names: FxHashSet<Arc<str>>,
     intervals: Vec<(Track, Arc<str>, Instant, Duration)>,
     dropped: u64,
 }
 
-impl Trace {
+impl Timeline {
     pub fn new(path: PathBuf) -> Self {
         Self { path, names: FxHashSet::default(), intervals: Vec::new(), dropped: 0 }
     }
@@ -46,8 +46,10 @@ impl Trace {
     /// Adds to what other processes have put in the file. Gives what the user should know.
     pub fn save(self) -> Option<String> {
         match self.write() {
-            Err(error) => Some(format!("cannot write the trace {}: {error}", self.path.display())),
-            Ok(()) => (self.dropped != 0).then(|| format!("the trace is full, and lacks {} intervals", self.dropped)),
+            Err(error) => Some(format!("cannot write the timeline {}: {error}", self.path.display())),
+            Ok(()) => {
+                (self.dropped != 0).then(|| format!("the timeline is full, and lacks {} intervals", self.dropped))
+            }
         }
     }
 
@@ -98,15 +100,15 @@ mod tests {
     use super::*;
 
     fn save(path: &std::path::Path, name: &str) -> Option<String> {
-        let mut trace = Trace::new(path.into());
-        trace.add(Track::Queue((0, 1)), name, Instant::now(), Duration::from_nanos(1500));
-        trace.save()
+        let mut timeline = Timeline::new(path.into());
+        timeline.add(Track::Queue((0, 1)), name, Instant::now(), Duration::from_nanos(1500));
+        timeline.save()
     }
 
     #[test]
     fn each_process_adds_to_one_valid_file() {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("trace.json");
+        let path = folder.path().join("timeline.json");
         assert_eq!([save(&path, "a\"b"), save(&path, "c")], [None, None]);
         let events: Vec<Value> = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
         assert_eq!(events[0]["args"]["name"], "device 0, queue 1");
@@ -118,10 +120,10 @@ mod tests {
     }
 
     #[test]
-    fn a_file_that_is_no_trace_is_left_alone() {
+    fn a_file_that_is_no_timeline_is_left_alone() {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(file.path(), "notes").unwrap();
-        assert!(save(file.path(), "a").unwrap().contains("cannot write the trace"));
+        assert!(save(file.path(), "a").unwrap().contains("cannot write the timeline"));
         assert_eq!(std::fs::read_to_string(file.path()).unwrap(), "notes");
     }
 }
