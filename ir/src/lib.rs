@@ -37,4 +37,5 @@ pub use interface::{Axis, Implicit, Interface, Variant};
 pub use kernel::{Kernel, Lowered};
 pub use lower::lower;
 pub use op::*;
+pub use text::{IMAGE_MARK, ImageHeader};
 pub use types::Type;

@@ -1,4 +1,4 @@
-//! The one export that is cuvee's own, for its NVML.
+//! The exports that are cuvee's own, for its NVML and its maths libraries.
 
 #[path = "../../nvml/src/inventory.rs"]
 mod shared;
@@ -35,5 +35,20 @@ unsafe extern "C" fn cuveeDescribeDevice(index: u32, record: *mut Record, with_f
         // SAFETY: the caller's.
         unsafe { record.write(described) };
         Ok(())
+    })
+}
+
+/// Writes, in postcard's encoding, the `Capabilities` of a device and the number of its compute units.
+///
+/// # Safety
+/// `buffer` has room for `capacity` bytes.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuveeDescribeTarget(ordinal: i32, buffer: *mut u8, capacity: usize) -> u32 {
+    Call::hidden("cuveeDescribeTarget").run(&mut || {
+        let device = Device::get(ordinal)?.open()?;
+        let target = (device.capabilities(), device.description().compute_units);
+        // SAFETY: the caller's.
+        let buffer = unsafe { std::slice::from_raw_parts_mut(buffer, capacity) };
+        require(postcard::to_slice(&target, buffer).is_ok())
     })
 }

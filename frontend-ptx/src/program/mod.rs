@@ -7,7 +7,7 @@ mod shared;
 
 use std::sync::OnceLock;
 
-use cuvee_ir::{Error, Result};
+use cuvee_ir::{Error, IMAGE_MARK, ImageHeader, Result};
 use rustc_hash::FxHashMap;
 
 use crate::image::{self, LoadError};
@@ -129,10 +129,12 @@ pub(crate) struct Index {
     segment_alignment: u64,
     /// The `.const` variables fill this many bytes at the start of the ordinary segment.
     pub constant_bytes: u64,
+    /// Set if the program is not PTX, but one kernel that is IR already.
+    pub built: Option<ImageHeader>,
 }
 
 pub struct Program {
-    texts: Vec<String>,
+    pub(crate) texts: Vec<String>,
     pub(crate) index: Index,
     hash: OnceLock<[u8; 32]>,
     address_taken: OnceLock<Vec<u32>>,
@@ -143,7 +145,10 @@ impl Program {
     /// PTX text, or a host object or archive.
     pub fn load(images: &[&[u8]], capability: u32) -> Result<Self, LoadError> {
         let texts = image::texts(images, capability)?;
-        let index = index::build(&texts)?;
+        let index = match &texts[..] {
+            [text] if text.starts_with(IMAGE_MARK) => Index::of_built(ImageHeader::read(text)?),
+            _ => index::build(&texts)?,
+        };
         Ok(Self { texts, index, hash: OnceLock::new(), address_taken: OnceLock::new() })
     }
 
@@ -195,6 +200,20 @@ impl Program {
 }
 
 impl Index {
+    fn of_built(header: ImageHeader) -> Self {
+        let kernel = Kernel {
+            name: header.name.clone(),
+            parameters: vec![Parameter { offset: 0, size: header.parameter_bytes }],
+            parameter_bytes: header.parameter_bytes,
+            max_threads: None,
+            required_block: Some([header.threads, 1, 1]),
+            target: 80,
+            function: 0,
+        };
+        let kernel_names = [(header.name.as_str().into(), 0)].into_iter().collect();
+        Self { kernels: vec![kernel], kernel_names, segment_alignment: 1, built: Some(header), ..Self::default() }
+    }
+
     pub fn resolve(&self, unit: u32, name: &str) -> Option<Symbol> {
         let unit = &self.units[unit as usize];
         let defined = unit.private.get(name).or_else(|| self.exported.get(name).map(|(symbol, _)| symbol));

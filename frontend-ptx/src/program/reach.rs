@@ -131,6 +131,9 @@ impl Program {
 
     /// The static memory of a kernel and the functions that it reaches. This parses them.
     pub fn usage(&self, kernel: usize) -> Result<Usage> {
+        if let Some(header) = &self.index.built {
+            return Ok(Usage { shared_bytes: header.shared_bytes, ..Usage::default() });
+        }
         let reach = self.reach(kernel)?;
         let mut locals = reach.functions.iter().map(Reached::local_bytes);
         let mut globals = reach.functions.iter().flat_map(|reached| &reached.body.globals);
@@ -144,6 +147,9 @@ impl Program {
 
     /// Fails if a kernel does not parse, or reaches a name that no unit defines.
     pub fn check_links(&self) -> Result<()> {
+        if self.index.built.is_some() {
+            return Ok(());
+        }
         for kernel in 0..self.kernels().len() {
             for reached in self.reach(kernel)?.functions {
                 for (global, symbol) in reached.body.globals.iter().zip(reached.symbols) {

@@ -47,6 +47,9 @@ impl Context<'_> {
 impl Program {
     /// Parses one kernel and what it reaches, and gives their IR.
     pub fn translate(&self, kernel: usize) -> Result<Module> {
+        if let Some(header) = &self.index.built {
+            return header.module(&self.texts[0]);
+        }
         let reach = self.reach(kernel)?;
         let kernel = &self.kernels()[kernel];
         if reach.functions[0].body.header.needs_cluster {

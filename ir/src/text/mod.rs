@@ -9,8 +9,11 @@
 //!
 //! An operation is spelled as its Rust value, without spaces.
 
+mod image;
 mod parse;
 mod print;
+
+pub use image::{IMAGE_MARK, ImageHeader};
 
 fn notation() -> ron::Options {
     ron::Options::default().with_default_extension(ron::extensions::Extensions::UNWRAP_VARIANT_NEWTYPES)

@@ -102,7 +102,9 @@ impl Library {
 pub(super) fn load_program(images: &[&[u8]]) -> Result<Program> {
     let (major, minor) = settings().compute_capability;
     let is_foreign = |image: &&[u8]| {
-        matches!(ImageKind::of(image), ImageKind::Text) && memchr::memmem::find(image, b".version").is_none()
+        matches!(ImageKind::of(image), ImageKind::Text)
+            && memchr::memmem::find(image, b".version").is_none()
+            && !image.starts_with(cuvee_ir::IMAGE_MARK.as_bytes())
     };
     Program::load(images, major * 10 + minor).map_err(|error| match images.iter().any(is_foreign) {
         true => Code::InvalidImage.because("a module is neither PTX nor a fatbin, cubin, object or archive"),
