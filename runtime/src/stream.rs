@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use crate::code::Configuration;
-use crate::engine::{self, Wait};
+use crate::engine::{self, MemoryKind, Wait};
 use crate::graph::capture::{self, Mark};
 use crate::graph::{KernelCall, Operation};
-use crate::{Code, Context, Event, Fill, Function, Id, Result, Transfer, WordOperation};
+use crate::{Allocation, Code, Context, Event, Fill, Function, Id, Result, Transfer, WordOperation, devices};
 
 /// The least and the greatest priority. Priorities are kept, and change nothing.
 pub const STREAM_PRIORITIES: (i32, i32) = (0, -5);
@@ -193,8 +193,28 @@ impl Stream {
             Wait::Synchronous => Some(self.uncaptured()?),
             Wait::Asynchronous => self.unless_captured(|| Operation::Copy(transfer.clone()))?,
         };
+        let Some(commands) = commands else { return Ok(()) };
+        // A copy in the legacy stream also takes its turn in those of the other devices whose memory it touches.
+        let owners = [resolved.to.pointer, resolved.from.pointer].map(|pointer| self.other_legacy_stream(pointer));
+        owners.iter().flatten().try_for_each(|owner| self.follow(owner))?;
         // SAFETY: the caller's.
-        commands.map_or(Ok(()), |commands| self.context.after_wait(unsafe { commands.copy(&resolved, wait) }))
+        self.context.after_wait(unsafe { commands.copy(&resolved, wait) })?;
+        owners.iter().flatten().try_for_each(|owner| owner.follow(self))
+    }
+
+    /// If this is a legacy stream, and `pointer` is in the memory of another device, that of its context.
+    fn other_legacy_stream(&self, pointer: u64) -> Option<Stream> {
+        let may_differ = self.kind() == StreamKind::Legacy && devices().is_ok_and(|all| all.len() > 1);
+        let found = may_differ.then(|| Allocation::containing(pointer)).flatten()?;
+        let owner = found.context().filter(|owner| owner.device() != self.context.device())?;
+        (found.kind == MemoryKind::Device).then(|| owner.legacy_stream())
+    }
+
+    /// Orders later work after all that `other` has now.
+    pub(crate) fn follow(&self, other: &Stream) -> Result<()> {
+        let event = engine::Event::new(false);
+        other.commands().record(&event)?;
+        self.commands().wait(&event)
     }
 
     /// Copies `bytes` to memory that the device knows. They may be changed as soon as this returns.

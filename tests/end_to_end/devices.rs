@@ -1,6 +1,6 @@
 //! Finding devices, and doing without.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use cuvee_tests::process::Run;
 use cuvee_tests::rigs::{self, Environment};
 use libtest_mimic::Trial;
@@ -18,6 +18,9 @@ pub fn trials() -> Vec<Trial> {
         trial("devices::a_disabled_feature_is_emulated", a_disabled_feature_is_emulated),
         trial("devices::the_lavapipe_target_is_the_device", the_lavapipe_target_is_the_device),
         trial("devices::all_hidden", all_hidden),
+        trial("devices::two_work_together", || two_work_together("0")),
+        trial("devices::two_work_together_with_a_bias", || two_work_together("1")),
+        trial("devices::one_of_two_is_chosen", one_of_two_is_chosen),
         unusable("no_driver", Box::new(move || with("VK_DRIVER_FILES", "/nonexistent")), "Vulkan"),
         unusable("lavapipe_22_is_refused", Box::new(rigs::old_lavapipe), "loop")
             .with_ignored_flag(!rigs::on_debian_12()),
@@ -70,6 +73,28 @@ fn all_hidden() -> Result<()> {
     let lab = Lab::new(8)?;
     let run = lab.command(&build("programs/demo.cu")?)?.env("CUDA_VISIBLE_DEVICES", "-1").finish_within(LIMIT)?;
     ensure!(run.code() == Some(2) && run.stderr.contains("cudaErrorNoDevice"), run.describe());
+    Ok(())
+}
+
+fn lab_with_two() -> Result<Lab> {
+    Lab::with([rigs::two_lavapipes()?, rigs::validation()].concat())
+}
+
+/// With a bias, a device reaches the host memory of the other at another pointer.
+fn two_work_together(bias: &str) -> Result<()> {
+    let (lab, program) = (lab_with_two()?, build("programs/several_devices.cu")?);
+    lab.run(lab.command(&program)?.arg("2").env("CUVEE_ADDRESS_BIAS", bias)).map(drop)
+}
+
+fn one_of_two_is_chosen() -> Result<()> {
+    let (lab, program) = (lab_with_two()?, build("programs/several_devices.cu")?);
+    let listed = |visible: &str| -> Result<Vec<String>> {
+        let run = lab.run(lab.command(&program)?.arg("list").env("CUDA_VISIBLE_DEVICES", visible))?;
+        Ok(run.stdout.lines().map(String::from).collect())
+    };
+    let [first, second] = &listed("0,1")?[..] else { bail!("there are not two devices") };
+    ensure!(first != second && listed("1,0")? == [second.clone(), first.clone()], "{first} and {second}");
+    ensure!(listed("1")? == [second.clone()] && listed(second)? == [second.clone()], "{second} is not chosen");
     Ok(())
 }
 

@@ -410,6 +410,7 @@ void graphs() {
   REFUSED(INVALID_VALUE, cuGraphRemoveDependencies, graph, &b, &a, nullptr, 1);
   REFUSED(INVALID_VALUE, cuGraphNodeFindInClone, &node, a, other);
   REFUSED(INVALID_VALUE, cuGraphInstantiate, &exec, graph, 0x100);
+  REFUSED(INVALID_VALUE, cuGraphInstantiate, &exec, graph, CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH);
   OK(cuGraphInstantiate, &exec, graph, 0);
   REFUSED(INVALID_VALUE, cuGraphNodeSetEnabled, exec, a, 0);
   REFUSED(GRAPH_EXEC_UPDATE_FAILURE, cuGraphExecUpdate, exec, other, &update);

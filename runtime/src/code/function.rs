@@ -8,7 +8,7 @@ use super::pipelines::Request;
 use crate::cache::Cache;
 use crate::device::limits;
 use crate::engine::{Launch, ModuleAddresses};
-use crate::memory::with_device_pointers;
+use crate::memory::{pointer_on, with_pointers_on};
 use crate::{Code, Context, Device, Id, Kernel, Limit, Module, Result, settings};
 
 #[derive(Clone)]
@@ -197,14 +197,14 @@ impl Function {
         recorded: bool,
         submit: impl FnOnce(&Launch) -> Result<()>,
     ) -> Result<()> {
-        let (context, parameters) = (self.context(), &*with_device_pointers(parameters));
+        let (context, device) = (self.context(), self.context().opened());
+        let (kernel, parameters) = (&self.kernel, &*with_pointers_on(device, parameters)?);
         let stack_bytes = context.limit(Limit::StackBytes) as u32;
         let addresses = ModuleAddresses {
             variables: self.module.base(Segment::Ordinary),
-            managed_variables: self.module.base(Segment::Managed),
+            managed_variables: pointer_on(device, self.module.base(Segment::Managed))?,
             ..ModuleAddresses::default()
         };
-        let (kernel, device) = (&self.kernel, context.opened());
         let request = Request { kernel, device, configuration, parameters, stack_bytes, addresses, recorded };
         let (pipeline, access) = kernel.on(context.device()).pipelines.choose(&request)?;
         let ModuleAddresses { mailbox, heap, .. } = context.services().addresses(context, pipeline.interface())?;

@@ -67,7 +67,7 @@ impl Device {
 
     /// The device that `opened` is the engine's side of.
     pub(crate) fn of(opened: &engine::Device) -> Result<&'static Device> {
-        let same = |device: &&Device| device.description().uuid == opened.description().uuid;
+        let same = |device: &&Device| device.adapter.opened().is_some_and(|own| std::ptr::eq(own, opened));
         devices()?.iter().find(same).ok_or(Code::InvalidDevice.into())
     }
 
@@ -85,7 +85,11 @@ impl Device {
 
     /// Opens the device, the first time with a self-test.
     pub fn open(&self) -> Result<&'static engine::Device> {
-        self.adapter.open()
+        let opened = self.adapter.open()?;
+        if devices()?.iter().any(|other| other != self && other.adapter.opened().is_some()) {
+            crate::memory::expect_moved_pointers();
+        }
+        Ok(opened)
     }
 
     /// As in `0000:01:00.0`.

@@ -16,6 +16,7 @@ const TEST_BIAS: i64 = -(1 << 44);
 /// A device that may not be open yet.
 pub struct Adapter {
     routes: Routes,
+    description: Description,
     settings: Settings,
     device: OnceLock<Result<&'static Device>>,
 }
@@ -29,15 +30,33 @@ pub fn adapters() -> Result<&'static [Adapter]> {
 fn find() -> Result<Vec<Adapter>> {
     let settings = Settings::read(|name| env::var_os(name).map(|text| text.to_string_lossy().into_owned()))?;
     let found = back_ends::find(settings.back_end, settings.options)?;
-    Ok(found.into_iter().map(|routes| Adapter { routes, settings, device: OnceLock::new() }).collect())
+    let mut adapters = Vec::<Adapter>::new();
+    for routes in found {
+        let mut description = routes.best().clone();
+        adapters.iter().for_each(|earlier| tell_apart(&mut description, &earlier.description));
+        adapters.push(Adapter { routes, description, settings, device: OnceLock::new() });
+    }
+    Ok(adapters)
+}
+
+/// Programs identify a device by its UUID or its place on the bus, which some drivers repeat or leave out.
+fn tell_apart(description: &mut Description, earlier: &Description) {
+    if description.uuid == earlier.uuid {
+        description.uuid = u128::from_be_bytes(description.uuid).wrapping_add(1).to_be_bytes();
+    }
+    let place = |pci: hal::Pci| [pci.domain, pci.bus, pci.device, pci.function];
+    if place(description.pci) == place(earlier.pci) {
+        description.pci.domain += 1;
+    }
 }
 
 impl Adapter {
     pub fn description(&self) -> &Description {
-        self.device
-            .get()
-            .and_then(|opened| opened.as_ref().ok())
-            .map_or(self.routes.best(), |device| device.description())
+        self.opened().map_or(&self.description, Device::description)
+    }
+
+    pub fn opened(&self) -> Option<&'static Device> {
+        self.device.get()?.as_ref().ok().copied()
     }
 
     /// The first call opens and tests the device.
@@ -46,10 +65,11 @@ impl Adapter {
     }
 
     fn open_and_test(&self, raw: &dyn hal::Adapter) -> Result<&'static Device> {
-        let description = raw.description();
+        let Description { uuid, pci, .. } = self.description;
+        let description = Description { uuid, pci, ..raw.description().clone() };
         let budget = self.settings.slice.or(description.limits.watchdog.then_some(watchdog::BUDGET));
         let raw = exit::guarded(|| raw.open())?;
-        let device = Device::new(raw, description.clone(), budget.filter(|budget| !budget.is_zero()));
+        let device = Device::new(raw, description, budget.filter(|budget| !budget.is_zero()));
         exit::watch(device);
         device.make_ready(self_test::capabilities(device)?, self.settings.disabled)?;
         Ok(device)

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cuvee_runtime_hal as hal;
 use parking_lot::{Mutex, RwLock};
 
-use super::Device;
 use super::exit::Guarded;
 use super::heap::Lease;
 use super::mark::may_wait;
 use super::virtual_memory::Mapping;
+use super::{Device, visits};
 use crate::{Code, Result};
 
 const PAGE: u64 = 4096;
@@ -71,6 +71,10 @@ impl Watched {
         self.0.insert(range.start, range.end);
     }
 
+    pub fn remove(&mut self, start: u64) {
+        self.0.remove(&start);
+    }
+
     pub fn overlaps(&self, range: &Range<u64>) -> bool {
         self.0.range(..range.end).next_back().is_some_and(|(_, &end)| end > range.start)
     }
@@ -106,12 +110,22 @@ impl Device {
             Some(_) => return Err(Code::InvalidValue.into()),
             None => {}
         }
-        let first_page = host - host % PAGE;
-        // SAFETY: the caller's promise, which holds for whole pages.
-        let pages = Guarded::make(|| unsafe { self.hal.import(first_page, end.next_multiple_of(PAGE) - first_page) })?;
-        let device_base = pages.pointer() + host % PAGE;
+        // SAFETY: the caller's promise.
+        let (pages, device_base) = unsafe { self.import(host, bytes) }?;
         self.publish(MemoryKind::Registered, [host, device_base], bytes, tag, Backing::Import { _pages: pages });
         Ok(())
+    }
+
+    /// The pages that hold a range of the host, and where this device reaches its first byte.
+    ///
+    /// # Safety
+    /// The range stays mapped until the pages are dropped.
+    pub(super) unsafe fn import(&self, host: u64, bytes: u64) -> Result<(Guarded<Box<dyn hal::Block>>, u64)> {
+        let (start, end) = (host - host % PAGE, (host + bytes).next_multiple_of(PAGE));
+        // SAFETY: the caller's promise, which holds for whole pages.
+        let pages = Guarded::make(|| unsafe { self.hal.import(start, end - start) })?;
+        let base = pages.pointer() + host % PAGE;
+        Ok((pages, base))
     }
 
     pub(super) fn publish_lease(&'static self, kind: MemoryKind, lease: Lease, bytes: u64, tag: Tag) -> u64 {
@@ -163,9 +177,9 @@ pub fn withdraw(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool) -> Option
 pub fn release(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool, unknown: Code) -> Result<()> {
     may_wait()?;
     let (allocation, backing) = withdraw(pointer, is_wanted).ok_or(unknown)?;
-    let waited = allocation.device.synchronize();
+    let waited = allocation.device.synchronize().and(visits::end(&allocation));
     if allocation.kind != MemoryKind::Device || allocation.is_mapping {
-        allocation.device.watched.write().0.remove(&allocation.device_base);
+        allocation.device.watched.write().remove(allocation.device_base);
     }
     drop(backing);
     waited.or_else(|error| if error.code == Code::Deinitialized { Ok(()) } else { Err(error) })

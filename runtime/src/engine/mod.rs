@@ -34,6 +34,7 @@ mod tests;
 mod timeline;
 mod transfer;
 mod virtual_memory;
+mod visits;
 mod watchdog;
 mod workers;
 

@@ -68,6 +68,11 @@ impl Recorder {
         Ok(())
     }
 
+    /// The same for [`Self::fill`].
+    pub fn accepts_fill(&self, fill: &Fill) -> bool {
+        Self::new(self.device).fill(fill).is_ok()
+    }
+
     pub fn fill(&mut self, fill: &Fill) -> Result<()> {
         let Some((fill, allocation)) = fill.resolved()? else { return Ok(()) };
         self.admit(&allocation).map(|()| self.steps.push(Step::Fill(fill)))

@@ -167,7 +167,10 @@ fn try_record(operation: &Operation, recorder: &mut Recorder, context: &Context)
         Operation::Kernel(call) if call.function.context() == context => {
             call.with_launch(true, |launch| recorder.launch(launch))?
         }
-        Operation::Fill(fill) => fill.resolve()?.map_or(Ok(()), |fill| recorder.fill(&fill))?,
+        Operation::Fill(fill) => match fill.resolve()? {
+            Some(fill) if recorder.accepts_fill(&fill) => recorder.fill(&fill)?,
+            _ => return Ok(false),
+        },
         Operation::Copy(transfer) => match transfer.resolve()? {
             Some(transfer) if recorder.accepts(&transfer) => recorder.copy(&transfer)?,
             _ => return Ok(false),
@@ -205,13 +208,8 @@ fn issue(operation: &Operation, stream: &Stream) -> Result<()> {
 
 /// Runs `work` in another context, ordered as if it were part of `stream`.
 fn on_other_context(context: &Context, stream: &Stream, work: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
-    let hand_over = |from: &Stream, to: &Stream| {
-        let event = crate::engine::Event::new(false);
-        from.commands().record(&event)?;
-        to.commands().wait(&event)
-    };
     let other = context.create_stream(false, 0)?;
-    hand_over(stream, &other)?;
+    other.follow(stream)?;
     work(&other)?;
-    hand_over(&other, stream)
+    stream.follow(&other)
 }

@@ -3,8 +3,8 @@
 mod advice;
 mod array;
 mod mapping;
+mod moved;
 mod pool;
-mod registered;
 mod texture;
 mod transfer;
 mod words;
@@ -14,8 +14,8 @@ use std::ops::Deref;
 pub use advice::{Advice, Location, RangeAdvice};
 pub use array::{Array, ArrayFlags, ArrayShape, Format, Mipmap};
 pub use mapping::{Mapping, Physical};
+pub(crate) use moved::{expect_moved_pointers, pointer_on, with_pointers_on};
 pub use pool::{Pool, PoolProperties, PoolUsage};
-pub(crate) use registered::with_device_pointers;
 pub use texture::{Edge, Sampling, Texels, Texture};
 pub use transfer::{Fill, Memory, Place, Transfer};
 pub use words::{Comparison, Word, WordOperation};
@@ -149,7 +149,9 @@ impl Context {
         capture::forbid_unsafe_call()?;
         // SAFETY: the caller's.
         unsafe { self.opened().register(host, bytes, Origin::Program.tag(self.id(), flags)) }?;
-        Allocation::containing(host).inspect(registered::note);
+        if Allocation::containing(host).is_some_and(|made| made.device_base != host) {
+            expect_moved_pointers();
+        }
         Ok(())
     }
 

@@ -10,22 +10,37 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::folder;
+use crate::cuvee::cargo;
 use crate::files_in;
 use crate::process::Run;
+
+const RELEASE: &str = "bookworm";
 
 #[derive(Debug)]
 pub enum Source<'a> {
     Wheels(&'a [&'a str]),
+    /// Wheels, or source archives where there are none, downloaded and not installed.
+    PythonArchives(&'a [&'a str]),
+    /// The source of a crate.
+    Crate {
+        name: &'a str,
+        version: &'a str,
+    },
     CondaForge(&'a [&'a str]),
+    /// Debian 12's packages, unpacked without their dependencies.
+    DebianAlone(&'a [&'a str]),
     /// Unpacked, together with whatever they need that the system lacks.
     Debian {
         suite: &'a str,
         packages: &'a [&'a str],
     },
+    /// Nothing: it is all made from the prefix that has this receipt.
+    Derived(#[expect(dead_code, reason = "it goes into the receipt")] &'a str),
     /// The text of a shared library, which becomes `library.so`.
     C(&'a str),
     /// The upstream archive of a Debian source package.
     DebianUpstream {
+        /// As in `mesa/bookworm-backports`.
         package: &'a str,
         archive: &'a str,
     },
@@ -45,12 +60,17 @@ pub fn installed(name: &str, source: Source, finish: impl FnOnce(&Path) -> Resul
             fs::remove_dir_all(&prefix)?;
         }
         match source {
-            Source::Wheels(wheels) => pip(&prefix, wheels),
+            Source::Wheels(wheels) => pip(&["install", "--only-binary=:all:", "--target"], &prefix, wheels),
+            Source::PythonArchives(packages) => pip(&["download", "--dest"], &prefix, packages),
+            Source::Crate { name, version } => crate_source(&prefix, name, version),
+            Source::Derived(_) => fs::create_dir(&prefix).map_err(Into::into),
             Source::C(text) => compile(&prefix, text),
             Source::CondaForge(packages) => conda(&prefix, packages),
-            Source::Debian { suite, packages } => Apt::new().and_then(|apt| apt.unpack(&prefix, suite, packages)),
+            Source::Debian { suite, packages } => Apt::new(suite).and_then(|apt| apt.unpack(&prefix, suite, packages)),
+            Source::DebianAlone(packages) => Apt::new(RELEASE).and_then(|apt| apt.unpack_alone(&prefix, packages)),
             Source::DebianUpstream { package, archive } => {
-                Apt::new().and_then(|apt| apt.unpack_upstream_source(&prefix, package, archive))
+                let suite = package.split_once('/').map_or(RELEASE, |(_, suite)| suite);
+                Apt::new(suite).and_then(|apt| apt.unpack_upstream_source(&prefix, package, archive))
             }
         }
         .and_then(|()| finish(&prefix))
@@ -66,15 +86,29 @@ fn compile(prefix: &Path, text: &str) -> Result<()> {
     Command::new("cc").args(["-shared", "-fPIC", "library.c", "-o", "library.so"]).current_dir(prefix).foreground()
 }
 
-fn pip(prefix: &Path, wheels: &[&str]) -> Result<()> {
+/// The last word of `action` is the option that takes the folder.
+fn pip(action: &[&str], prefix: &Path, packages: &[&str]) -> Result<()> {
     Command::new("python3")
-        .args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--target"])
+        .args(["-m", "pip", "--quiet"])
+        .args(action)
         .arg(prefix)
-        .args(wheels)
+        .arg("--no-deps")
+        .args(packages)
         .env("PIP_ROOT_USER_ACTION", "ignore")
         .stdout(io::stderr())
         .foreground()
         .context("this needs Python 3 with pip")
+}
+
+fn crate_source(prefix: &Path, name: &str, version: &str) -> Result<()> {
+    let project = tempfile::tempdir_in(folder())?;
+    let manifest = format!(
+        "[workspace]\n[package]\nname = 'downloader'\nedition = '2024'\n[lib]\npath = 'none.rs'\n\
+         [dependencies]\n{name} = {{ version = '={version}', default-features = false }}\n"
+    );
+    fs::write(project.path().join("Cargo.toml"), manifest)?;
+    cargo().args(["vendor", "--quiet", "--respect-source-config"]).current_dir(&project).foreground()?;
+    Ok(fs::rename(project.path().join("vendor").join(name), prefix)?)
 }
 
 fn conda(prefix: &Path, packages: &[&str]) -> Result<()> {
@@ -102,15 +136,19 @@ pub fn on_debian_12() -> bool {
 struct Apt(TempDir);
 
 impl Apt {
-    fn new() -> Result<Self> {
+    fn new(suite: &str) -> Result<Self> {
         ensure!(on_debian_12(), "this rig is made of Debian 12's packages, and this system is not Debian 12");
         let mut query = Command::new("apt-get");
         query.args(["indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Release: bookworm"]);
         let mirrors = query.finish_within(Duration::from_secs(60))?.succeeded()?.stdout;
         let mirror = mirrors.lines().next().context("apt has no source for bookworm")?;
         let apt = Self(tempfile::tempdir_in(folder())?);
-        let suites = "bookworm bookworm-updates bookworm-backports";
-        let source = format!("Types: deb deb-src\nURIs: {mirror}\nSuites: {suites}\nComponents: main\n");
+        // Only the sources of other releases are of use here.
+        let (types, suites) = match suite.starts_with(RELEASE) {
+            true => ("deb deb-src", "bookworm bookworm-updates bookworm-backports"),
+            false => ("deb-src", suite),
+        };
+        let source = format!("Types: {types}\nURIs: {mirror}\nSuites: {suites}\nComponents: main\n");
         fs::write(apt.0.path().join("debian.sources"), source)?;
         for folder in ["lists/partial", "archives/partial"] {
             fs::create_dir_all(apt.0.path().join(folder))?;
@@ -136,10 +174,12 @@ impl Apt {
     fn unpack(&self, prefix: &Path, suite: &str, packages: &[&str]) -> Result<()> {
         let download = ["install", "--download-only", "--reinstall", "--no-install-recommends", "-t", suite];
         self.get().args(download).args(packages).foreground()?;
-        for archive in files_in(&self.0.path().join("archives"), "deb")? {
-            Command::new("dpkg-deb").arg("--extract").arg(archive).arg(prefix).foreground()?;
-        }
-        Ok(())
+        extract_packages(&self.0.path().join("archives"), prefix)
+    }
+
+    fn unpack_alone(&self, prefix: &Path, packages: &[&str]) -> Result<()> {
+        self.get().arg("download").args(packages).foreground()?;
+        extract_packages(self.0.path(), prefix)
     }
 
     fn unpack_upstream_source(&self, prefix: &Path, package: &str, archive: &str) -> Result<()> {
@@ -150,4 +190,9 @@ impl Apt {
         fs::create_dir(prefix)?;
         Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(prefix).foreground()
     }
+}
+
+fn extract_packages(downloads: &Path, prefix: &Path) -> Result<()> {
+    let extract = |archive| Command::new("dpkg-deb").arg("--extract").arg(archive).arg(prefix).foreground();
+    files_in(downloads, "deb")?.into_iter().try_for_each(extract)
 }

@@ -1,5 +1,6 @@
 //! The real compilers and drivers that tests use, pinned, and installed on first use without root.
 
+pub mod clients;
 mod debian_mesa;
 mod install;
 pub mod level_zero;
@@ -23,7 +24,9 @@ use install::{Source, installed};
 pub type Environment = Vec<(&'static str, OsString)>;
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ["lavapipe", "lavapipe-16", "lavapipe-22", "l0"].into_iter().chain(STAND_INS.map(|(name, _)| name))
+    ["lavapipe", "lavapipe-16", "lavapipe-22", "lavapipe-twice", "l0"]
+        .into_iter()
+        .chain(STAND_INS.map(|(name, _)| name))
 }
 
 /// Where rigs and built programs are kept. Several checkouts can share one through `CUVEE_RIGS`.
@@ -37,13 +40,19 @@ pub fn environment(name: &str) -> Result<Environment> {
         "lavapipe" => lavapipe(8)?,
         "lavapipe-16" => lavapipe(16)?,
         "lavapipe-22" => old_lavapipe()?,
+        "lavapipe-twice" => two_lavapipes()?,
         "l0" => level_zero::strict_driver()?,
         _ => stand_in(name)?,
     };
-    let toolkit = toolkit()?;
-    environment.push(prepended("PATH", &[vulkan()?.join("tools"), toolkit.join("bin")])?);
-    environment.push(prepended("LIBRARY_PATH", &[toolkit.join("lib")])?);
+    environment.extend(compilers()?);
     Ok(environment)
+}
+
+/// Puts nvcc and the SPIR-V tools on the `PATH`.
+pub fn compilers() -> Result<Environment> {
+    let toolkit = toolkit()?;
+    let programs = prepended("PATH", &[vulkan()?.join("tools"), toolkit.join("bin")])?;
+    Ok(vec![programs, prepended("LIBRARY_PATH", &[toolkit.join("lib")])?])
 }
 
 /// nvcc 13.0 with its headers and runtime.
@@ -85,10 +94,30 @@ pub fn spirv_val() -> Result<PathBuf> {
 
 /// Mesa 26's lavapipe with subgroups of 8 or 16.
 pub fn lavapipe(subgroup_size: u32) -> Result<Environment> {
-    let manifest = vulkan()?.join(format!("share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH));
-    let mut environment = loader(&manifest, None)?;
+    let mut environment = loader(&lavapipe_manifest()?, None)?;
     environment.push(("LP_NATIVE_VECTOR_WIDTH", (32 * subgroup_size).to_string().into()));
     Ok(environment)
+}
+
+/// Lavapipe twice, as two devices.
+pub fn two_lavapipes() -> Result<Environment> {
+    const DRIVER: &str = "libvulkan_lvp.so";
+    let prefix = vulkan()?;
+    // The loader opens one file only once. The copy looks for its libraries beside itself.
+    let second =
+        installed("second-lavapipe", Source::Derived(&fs::read_to_string(prefix.join("receipt"))?), |second| {
+            for library in fs::read_dir(prefix.join("lib"))? {
+                let (from, to) = library.map(|library| (library.path(), second.join(library.file_name())))?;
+                if to.ends_with(DRIVER) { fs::copy(from, to).map(drop) } else { symlink(from, to) }?;
+            }
+            let driver = format!(r#"{{"library_path": "./{DRIVER}", "api_version": "1.4.0"}}"#);
+            Ok(fs::write(second.join("icd.json"), format!(r#"{{"file_format_version": "1.0.1", "ICD": {driver}}}"#))?)
+        })?;
+    loader(Path::new(&env::join_paths([lavapipe_manifest()?, second.join("icd.json")])?), None)
+}
+
+fn lavapipe_manifest() -> Result<PathBuf> {
+    Ok(vulkan()?.join(format!("share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH)))
 }
 
 /// Turns on the validation layer, with its synchronisation checks. It reports on standard output.

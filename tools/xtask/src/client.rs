@@ -1,12 +1,17 @@
 //! `cargo xtask client`: real software, installed unmodified from its packages.
 //!
-//! A client is a folder of `tests/clients/` with pinned wheels in `requirements.txt`, and a `check.py` that fails if a
-//! result is wrong.
+//! A client is a folder of `tests/clients/` with a `check.py` that fails if a result is wrong. It may have pinned wheels
+//! in `requirements.txt`, other packages in [`rigs::clients`], and a `build.py PACKAGES OUT`, which runs in a folder
+//! that is kept. `check.py` finds `OUT`, or else the packages, in `$CLIENT_FILES`.
 
 use std::ffi::OsString;
 use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
 use cuvee_tests::process::Run;
 use cuvee_tests::{rigs, root};
 
@@ -19,6 +24,22 @@ pub struct Options {
     /// Use this machine's own Vulkan drivers, not lavapipe
     #[arg(long)]
     gpu: bool,
+    /// Use this rig, such as lavapipe-twice for two devices
+    #[arg(long, conflicts_with = "gpu", default_value = "lavapipe")]
+    #[arg(value_parser = PossibleValuesParser::new(rigs::names()))]
+    rig: String,
+    /// Time it, with empty and with warm caches, on NVIDIA's driver and through cuvee
+    #[arg(long, requires = "gpu")]
+    native: bool,
+    /// Run nothing, and write the client's files, but for its wheels, to this .tar.xz
+    #[arg(long, value_name = "FILE", conflicts_with = "gpu")]
+    pack: Option<PathBuf>,
+    /// Install nothing: use the machine's own Python packages and nvcc
+    #[arg(long, requires = "gpu")]
+    offline: bool,
+    /// Take the client's files from what --pack wrote
+    #[arg(long, value_name = "FILE", requires = "offline")]
+    packed: Option<PathBuf>,
     /// A folder of tests/clients/
     name: String,
     /// Passed on to the client's check.py
@@ -26,14 +47,86 @@ pub struct Options {
     arguments: Vec<OsString>,
 }
 
-pub fn run(Options { subject, gpu, name, arguments }: &Options) -> Result<()> {
-    let folder = root().join("tests/clients").join(name);
-    let wheels = fs::read_to_string(folder.join("requirements.txt"))
-        .with_context(|| format!("no client `{name}` in tests/clients/"))?;
-    let python = rigs::python(&format!("client-{name}"), &wheels.split_whitespace().collect::<Vec<_>>())?;
-    let mut command = subject.cuvee()?.run(python);
-    if !gpu {
-        command.envs(rigs::environment("lavapipe")?);
+struct Client {
+    folder: PathBuf,
+    python: PathBuf,
+    files: Option<PathBuf>,
+}
+
+impl Client {
+    fn install(name: &str, folder: PathBuf) -> Result<Self> {
+        let wheels = fs::read_to_string(folder.join("requirements.txt")).ok();
+        let python = match wheels {
+            Some(wheels) => rigs::python(&format!("client-{name}"), &Vec::from_iter(wheels.split_whitespace()))?,
+            None => "python3".into(),
+        };
+        let mut client = Self { folder, python, files: rigs::clients::packages(name)? };
+        if client.folder.join("build.py").exists() {
+            let work = rigs::folder().join(format!("client-{name}-build"));
+            let (packages, out) = (client.files.take().unwrap_or_default(), work.join("out"));
+            fs::create_dir_all(&out)?;
+            let mut command = client.script(Command::new(&client.python), "build.py");
+            command.arg(packages).arg(&out).current_dir(work).envs(rigs::compilers()?).foreground()?;
+            client.files = Some(out);
+        }
+        Ok(client)
     }
-    command.arg(folder.join("check.py")).args(arguments).foreground()
+
+    /// Adds a script of the client to a command that ends with Python.
+    fn script(&self, mut python: Command, name: &str) -> Command {
+        // Python puts the script's own folder first, and `support.py` is beside that.
+        python.arg(self.folder.join(name)).env("PYTHONPATH", self.folder.join(".."));
+        python.env("PYTHONPYCACHEPREFIX", rigs::folder().join("python-cache"));
+        python.envs(self.files.iter().map(|files| ("CLIENT_FILES", files)));
+        python
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let Options { name, packed, .. } = options;
+    let folder = root().join("tests/clients").join(name);
+    ensure!(folder.join("check.py").exists(), "no client `{name}` in tests/clients/");
+    let scratch = tempfile::tempdir()?;
+    let client = match options.offline {
+        true => Client { folder, python: "python3".into(), files: packed.as_ref().map(|_| scratch.path().into()) },
+        false => Client::install(name, folder)?,
+    };
+    if let Some(archive) = &options.pack {
+        let files = client.files.with_context(|| format!("{name} has only wheels, which are not packed"))?;
+        return tar("-cJf", archive, &files).arg(".").foreground();
+    }
+    packed.iter().try_for_each(|archive| tar("-xf", archive, scratch.path()).foreground())?;
+
+    let cuvee = options.subject.cuvee()?;
+    let environment = match options.gpu {
+        true if options.offline => Vec::new(),
+        true => rigs::compilers()?,
+        false => rigs::environment(&options.rig)?,
+    };
+    // Clients keep caches in the home folder, and machine code from NVIDIA's driver is of no use to cuvee.
+    let check = |python: Command, home: &Path| -> Result<f64> {
+        fs::create_dir_all(home)?;
+        let mut command = client.script(python, "check.py");
+        command.args(&options.arguments).envs(environment.clone()).current_dir(home);
+        command.env("HOME", home).env_remove("XDG_CACHE_HOME").env_remove("CUVEE_CACHE_DIR");
+        let start = Instant::now();
+        command.foreground().map(|()| start.elapsed().as_secs_f64())
+    };
+    if !options.native {
+        return check(cuvee.run(&client.python), &rigs::folder().join(format!("client-{name}-home"))).map(drop);
+    }
+    let mut table = String::from("| Client | Caches | NVIDIA's driver | cuvee | Speed |\n|---|---|---|---|---|\n");
+    for caches in ["empty", "warm"] {
+        let native = check(Command::new(&client.python), &scratch.path().join("native"))?;
+        let ours = check(cuvee.run(&client.python), &scratch.path().join("cuvee"))?;
+        table += &format!("| {name} | {caches} | {native:.2} s | {ours:.2} s | {:.2} |\n", native / ours);
+    }
+    print!("{table}");
+    Ok(())
+}
+
+fn tar(action: &str, archive: &Path, folder: &Path) -> Command {
+    let mut command = Command::new("tar");
+    command.args(["--force-local", action]).arg(archive).arg("-C").arg(folder);
+    command
 }

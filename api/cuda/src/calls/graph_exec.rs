@@ -14,10 +14,8 @@ const ALL_FLAGS: u64 = 15;
 struct Flags(u64);
 
 pub fn cuGraphInstantiateWithFlags(out: Out<Handle>, graph: Graph, flags: u64) -> Status {
-    require(flags <= ALL_FLAGS)?;
-    if flags & DEVICE_LAUNCH != 0 {
-        return lacking("graphs that kernels launch");
-    }
+    // The host may launch a graph that is meant for kernels too. A kernel that does is refused.
+    require(flags <= ALL_FLAGS && flags & (AUTO_FREE | DEVICE_LAUNCH) != AUTO_FREE | DEVICE_LAUNCH)?;
     let executable = graph.instantiate(flags & AUTO_FREE != 0)?;
     handles::with_attachment(executable.id(), |Flags(kept)| *kept = flags & !UPLOAD);
     out.set(Handle::of(&executable))

@@ -1,0 +1,65 @@
+"""What the clients' scripts share."""
+
+import ctypes
+import importlib.util
+import os
+import pathlib
+import subprocess
+import sys
+import time
+
+FILES = pathlib.Path(os.environ.get("CLIENT_FILES", "."))
+
+
+def run(*command, **options):
+    """Runs a command that must succeed."""
+    return subprocess.run(command, check=True, **options)
+
+
+def output(*command, seconds=1800, **options):
+    """What a command prints, if it succeeds."""
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=seconds, **options)
+    if done.returncode != 0:
+        raise AssertionError(f"status {done.returncode}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def prepend(variable, folder):
+    os.environ[variable] = os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+
+
+def install_nvrtc():
+    """Lets native programs find NVRTC and the headers in NVIDIA's wheels, as they would in a toolkit."""
+    wheels = pathlib.Path(importlib.util.find_spec("nvidia.cu13").submodule_search_locations[0])
+    links = pathlib.Path("nvrtc").absolute()
+    links.mkdir(exist_ok=True)
+    (links / "libnvrtc.so").unlink(missing_ok=True)
+    (links / "libnvrtc.so").symlink_to(wheels / "lib/libnvrtc.so.13")
+    prepend("LD_LIBRARY_PATH", links)
+    prepend("LD_LIBRARY_PATH", wheels / "lib")
+    os.environ["CUDA_PATH"] = str(wheels)
+
+
+def device_count():
+    driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+    assert driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0, "there is no device"
+    return count.value
+
+
+def check_each(cases, check):
+    """Calls `check` with each case, or with those named as arguments, and exits with the verdict."""
+    chosen, failed = sys.argv[1:] or cases, 0
+    for case in chosen:
+        start, verdict = time.monotonic(), "ok"
+        try:
+            check(case)
+        except (AssertionError, subprocess.TimeoutExpired) as error:
+            verdict, failed = f"FAILED: {error}", failed + 1
+        print(f"{case} ({time.monotonic() - start:.1f} s): {verdict}", flush=True)
+    print(f"{len(chosen) - failed} passed, {failed} failed")
+    sys.exit(failed != 0)
+
+
+def nvcc(*arguments):
+    """Builds a program that may include `check.cuh`."""
+    run("nvcc", "-std=c++17", "-arch=sm_80", "-I", pathlib.Path(__file__).parent / "../accept", *arguments)

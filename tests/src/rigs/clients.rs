@@ -1,0 +1,24 @@
+//! The packages of real clients that are not wheels.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::install::{Source, installed};
+
+/// The folder with the packages of the client `name`, if it has any beside its `requirements.txt`.
+pub fn packages(name: &str) -> Result<Option<PathBuf>> {
+    let source = match name {
+        "cudarc" => Source::Crate { name: "cudarc", version: "0.19.10" },
+        // With its dependencies it would bring an OpenCL driver.
+        "hashcat" => Source::DebianAlone(&["hashcat=6.2.6+ds1-1+b1", "hashcat-data=6.2.6+ds1-1", "libminizip1"]),
+        "hvm2" => Source::Crate { name: "hvm", version: "2.0.22" },
+        "kokkos" => Source::DebianUpstream { package: "kokkos/sid", archive: "kokkos_5.2.2.orig.tar.gz" },
+        "open-mpi" => Source::CondaForge(&["openmpi=5.0.11"]),
+        "pycuda" => {
+            Source::PythonArchives(&["pycuda==2026.1", "pytools==2026.1.1", "Mako==1.4.3", "platformdirs==4.16.0"])
+        }
+        _ => return Ok(None),
+    };
+    installed(&format!("client-{name}-packages"), source, |_| Ok(())).map(Some)
+}
