@@ -25,12 +25,20 @@ pub struct Variant {
     pub dynamic_shared_capacity: u32,
     /// Bytes of call stack for each thread. Only recursive kernels depend on it.
     pub stack_bytes: u32,
+    /// Every access is checked against the [`crate::bounds`].
+    pub check_memory: bool,
     pub assumptions: Assumptions,
 }
 
 impl Variant {
     pub fn new(block: [u32; 3]) -> Self {
-        Self { block, dynamic_shared_capacity: 0, stack_bytes: 1024, assumptions: Assumptions::default() }
+        Self {
+            block,
+            dynamic_shared_capacity: 0,
+            stack_bytes: 1024,
+            check_memory: false,
+            assumptions: Assumptions::default(),
+        }
     }
 
     pub fn threads(&self) -> u32 {
@@ -66,6 +74,8 @@ pub enum Implicit {
     Scratch,
     /// Address of 16 bytes that are zero when the launch starts, and shared by all its dispatches.
     LaunchCounter,
+    /// Address of the table of [`crate::bounds`].
+    Bounds,
 }
 
 impl Implicit {

@@ -6,6 +6,7 @@
 
 pub mod analysis;
 mod assumptions;
+pub mod bounds;
 mod builder;
 mod capabilities;
 mod entity;

@@ -12,8 +12,13 @@ use crate::{Capabilities, Error, Features, Function, Interface, Kernel, Lowered,
 ///
 /// Debug builds verify the IR after each stage, and the `trace` log level prints it.
 pub fn lower(module: Module, variant: &Variant, capabilities: &Capabilities) -> Result<Lowered> {
+    let static_shared = module.shared_bytes;
     let mut kernel = into_kernel(module, variant, capabilities)?;
     simplify(&mut kernel)?;
+    if variant.check_memory {
+        services::bounds::check(&mut kernel, static_shared);
+        clean_up(&mut kernel.body);
+    }
     specialise::run(&mut kernel);
     let merged = Variant { block: optimise(&mut kernel)?, ..variant.clone() };
     let mut kernel = Kernel { variant: &merged, ..kernel };

@@ -18,6 +18,10 @@ pub const DROPPED: u64 = 16;
 pub const LIMIT: u64 = 24;
 /// The ring's capacity, a power of two, less one.
 pub const RING_MASK: u64 = 32;
+/// Set by the first thread to report a wild access.
+pub const REPORTED: u64 = 40;
+/// The 16 bytes that wild accesses are sent to.
+pub const SINK: u64 = 48;
 pub const RING: u64 = 64;
 
 pub const WORD_BYTES: u32 = 8;
@@ -27,10 +31,12 @@ pub const MAX_RECORD_BYTES: u32 = 1 << 18;
 pub const MAX_STRING_BYTES: u32 = 1 << 15;
 pub const NULL_STRING: u64 = u64::MAX;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::FromRepr)]
 pub enum Stream {
     Output,
     Error,
+    /// No text, but a report of [`crate::bounds`].
+    WildAccess,
 }
 
 /// The characters that may stand between a `%` and its conversion.

@@ -21,6 +21,8 @@ pub struct Settings {
     pub cache_dir: Option<PathBuf>,
     /// `CUVEE_CACHE_SIZE`, such as `500MB`; 0 turns the cache off.
     pub cache_bytes: u64,
+    /// `CUVEE_CHECK_MEMORY`: kernels check their accesses.
+    pub check_memory: bool,
     /// `CUVEE_CC`: the major and minor compute capability that devices report.
     pub compute_capability: (u32, u32),
     /// `CUVEE_DUMP`: where each compiled kernel's IR and code are written.
@@ -42,10 +44,12 @@ impl Settings {
     fn read() -> Self {
         let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let mut mistake = None;
+        let switch = |text: &str| matches!(text, "0" | "1").then_some(text == "1");
         let size = |text: &str| Some(text.parse::<bytesize::ByteSize>().ok()?.as_u64());
         Self {
             cache_dir: path("CUVEE_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("cuvee"))),
             cache_bytes: parsed("CUVEE_CACHE_SIZE", "500MB", size, &mut mistake).unwrap_or(2 << 30),
+            check_memory: parsed("CUVEE_CHECK_MEMORY", "0 or 1", switch, &mut mistake).unwrap_or(false),
             compute_capability: parsed("CUVEE_CC", "8.6", compute_capability, &mut mistake).unwrap_or((8, 0)),
             dump_dir: path("CUVEE_DUMP"),
             specialise: parsed("CUVEE_SPECIALISE", "off, background or always", |text| text.parse().ok(), &mut mistake)

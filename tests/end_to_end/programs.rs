@@ -37,9 +37,14 @@ const NVCC_12: &[Build] = &[
 
 const FLOATS: &[&str] = &["exact_", "float_"];
 
-/// Settings that make lavapipe behave like other devices, and the programs that each affects.
+/// Settings that make lavapipe behave like other devices or change the code, and the programs that each affects.
 const SETTINGS: &[(&str, &str, &[&str])] = &[
     ("CUVEE_ADDRESS_BIAS", "1", &["core_", "lang_", "api_host_memory", "api_managed"]),
+    (
+        "CUVEE_CHECK_MEMORY",
+        "1",
+        &["core_p", "core_atomics", "lang_malloc", "lang_printf", "api_", "warp_barriers", "warp_spin_lock"],
+    ),
     ("CUVEE_SLICE_MS", "1", &["core_geometry", "core_streams", "api_graphs", "warp_cub_scan"]),
     (
         "CUVEE_SPECIALISE",

@@ -78,6 +78,9 @@ pub struct Access {
     /// Nothing writes these bytes while the kernel runs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub read_only: bool,
+    /// Only the first byte need lie in the program's memory. The rest may be padding, which is not used.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub padded: bool,
     /// Global accesses in different regions never overlap. Those without a region form one more.
     #[serde(default, skip_serializing_if = "is_default")]
     pub region: Option<u8>,
@@ -96,7 +99,7 @@ impl Access {
     }
 
     pub const fn ordered(space: Space, order: Order, scope: Scope) -> Self {
-        Self { space, offset: 0, order, scope, read_only: false, region: None }
+        Self { space, offset: 0, order, scope, read_only: false, padded: false, region: None }
     }
 
     pub const fn read_only(space: Space) -> Self {

@@ -11,6 +11,8 @@ pub enum Fault {
     StackOverflow,
     /// A call through a pointer to no function of that signature.
     BadCall,
+    /// An access outside the [`crate::bounds`], or a misaligned one.
+    WildAccess,
 }
 
 /// Pointers are generic.

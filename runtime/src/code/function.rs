@@ -208,6 +208,8 @@ impl Function {
         let request = Request { kernel, device, configuration, parameters, stack_bytes, addresses, recorded };
         let (pipeline, access) = kernel.on(context.device()).pipelines.choose(&request)?;
         let ModuleAddresses { mailbox, heap, .. } = context.services().addresses(context, pipeline.interface())?;
+        // The table must have the mailbox and the heap.
+        let pipeline = if settings().check_memory { device.with_bounds(pipeline)? } else { pipeline };
         submit(&Launch {
             pipeline: &pipeline,
             grid: pipeline.interface().merged_grid.unwrap_or(configuration.grid),

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::family::Family;
 use crate::engine::{self, Access, ModuleAddresses, Pipeline};
-use crate::{Code, Configuration, Kernel, Result};
+use crate::{Code, Configuration, Kernel, Result, settings};
 
 /// A launch that has been checked.
 pub(super) struct Request<'a> {
@@ -69,6 +69,7 @@ fn shape(request: &Request) -> Result<Variant> {
         block: request.configuration.block,
         dynamic_shared_capacity,
         stack_bytes: request.stack_bytes,
+        check_memory: settings().check_memory,
         assumptions: Default::default(),
     })
 }

@@ -9,6 +9,7 @@ use cuvee_runtime_hal::{self as hal, Description, DeviceKind, Placement};
 use parking_lot::{Mutex, RwLock};
 
 use super::abilities::{Abilities, Room};
+use super::bounds::Bounds;
 use super::event::Slots;
 use super::exit::guarded;
 use super::flusher::Flusher;
@@ -54,6 +55,7 @@ pub struct Device {
     /// Mappings of physical memory that had one already.
     pub(super) aliases: AtomicUsize,
     pub(super) watched: RwLock<Watched>,
+    pub(super) bounds: Bounds,
     /// The engine's own memory, kept apart so that its short leases do not fragment the program's.
     pub(super) workspace: Heap,
     pub(super) staging: Heap,
@@ -91,6 +93,7 @@ impl Device {
             physical_bytes: 0.into(),
             aliases: 0.into(),
             watched: RwLock::default(),
+            bounds: Bounds::default(),
             workspace: Heap::new(hal, Placement::Device, capacity, retained.min(512 << 20)),
             staging: Heap::new(hal, Placement::Host, host_capacity, 96 << 20),
             uploads: Heap::new(hal, Placement::Upload, host_capacity, 16 << 20),

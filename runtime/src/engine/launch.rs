@@ -20,9 +20,9 @@ use crate::{Code, Result, profile};
 const SCRATCH_BYTES: u64 = 256 << 20;
 const COUNTER_BYTES: u64 = 16;
 
-/// A compiled kernel.
+/// A compiled kernel and, if it checks its accesses, the table of bounds for one launch.
 #[derive(Clone)]
-pub struct Pipeline(Arc<Compiled>);
+pub struct Pipeline(Arc<Compiled>, Option<Arc<Lease>>);
 
 struct Compiled {
     raw: Guarded<Arc<dyn hal::Pipeline>>,
@@ -50,6 +50,10 @@ impl Pipeline {
         self
     }
 
+    pub(super) fn reading(self, bounds: Arc<Lease>) -> Self {
+        Self(self.0, Some(bounds))
+    }
+
     pub(super) fn name(&self) -> &Arc<str> {
         self.0.name.get_or_init(|| "(unnamed)".into())
     }
@@ -65,13 +69,14 @@ impl Device {
         Code::LaunchOutOfResources.unless(interface.workgroup_size <= self.description().limits.max_workgroup_size)?;
         let build =
             || Guarded::make(|| self.hal.pipeline(code, interface, driver_cache)).inspect(|_| exit::renew_handler());
-        Ok(Pipeline(Arc::new(Compiled {
+        let compiled = Compiled {
             raw: exit::in_background(build)?,
             interface: interface.clone(),
             has_counter: interface.implicit.iter().any(|(implicit, _)| *implicit == Implicit::LaunchCounter),
             pace: Pace::default(),
             name: OnceLock::new(),
-        })))
+        };
+        Ok(Pipeline(Arc::new(compiled), None))
     }
 }
 
@@ -226,7 +231,7 @@ impl<'a> Dispatcher<'a> {
             let (arguments, groups) = (sequence.batch.store(&arguments), slice.size.map(|size| size as u32));
             sequence.urgency = sequence.urgency.max(self.urgency);
             sequence.push(Command::Dispatch { pipeline: pipeline.0.raw.clone(), groups, arguments });
-            [&self.scratch, &self.counter, &self.data, &block]
+            [&self.scratch, &self.counter, &self.data, &block, &pipeline.1]
                 .into_iter()
                 .flatten()
                 .for_each(|lease| sequence.hold(lease));
@@ -258,6 +263,7 @@ impl<'a> Dispatcher<'a> {
                 Implicit::Heap => addresses.heap,
                 Implicit::Scratch => pointer(&self.scratch),
                 Implicit::LaunchCounter => pointer(&self.counter),
+                Implicit::Bounds => pointer(&pipeline.1),
             };
             let bytes = implicit.bytes() as usize;
             block[offset as usize..][..bytes].copy_from_slice(&value.to_le_bytes()[..bytes]);

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cuvee_runtime_hal as hal;
 use parking_lot::{Mutex, RwLock};
 
+use super::bounds::with_gap;
 use super::exit::Guarded;
 use super::heap::Lease;
 use super::mark::may_wait;
@@ -90,11 +91,17 @@ pub fn last_before(end: u64) -> Option<Allocation> {
     ALLOCATIONS.read().range(..end).next_back().map(|(_, (allocation, _))| *allocation)
 }
 
+/// In order of their addresses.
+pub fn all_allocations() -> Vec<Allocation> {
+    ALLOCATIONS.read().values().map(|entry| entry.0).collect()
+}
+
 impl Device {
     /// Aligned to 256 at least.
     pub fn allocate(&'static self, kind: MemoryKind, bytes: u64, tag: Tag) -> Result<u64> {
         Code::InvalidValue.unless(bytes != 0 && kind != MemoryKind::Registered)?;
-        let lease = self.lease(if kind == MemoryKind::Device { &self.memory } else { &self.host_memory }, bytes)?;
+        let heap = if kind == MemoryKind::Device { &self.memory } else { &self.host_memory };
+        let lease = self.lease(heap, with_gap(bytes))?;
         Ok(self.publish_lease(kind, lease, bytes, tag))
     }
 
@@ -181,7 +188,8 @@ pub fn release(pointer: u64, is_wanted: impl Fn(&Allocation) -> bool, unknown: C
     if allocation.kind != MemoryKind::Device || allocation.is_mapping {
         allocation.device.watched.write().remove(allocation.device_base);
     }
-    drop(backing);
+    let lease = move || if let Backing::Lease(lease) = backing { Some(lease.into()) } else { None };
+    allocation.device.bounds.note_freed(&allocation, lease);
     waited.or_else(|error| if error.code == Code::Deinitialized { Ok(()) } else { Err(error) })
 }
 
@@ -200,7 +208,7 @@ pub fn unregister(pointer: u64) -> Result<()> {
 /// Frees, unregisters and unmaps everything whose tag has this owner.
 pub fn free_owned(owner: u64) {
     let is_owned = |allocation: &Allocation| allocation.tag.owner == owner;
-    let owned: Vec<_> = ALLOCATIONS.read().values().map(|entry| entry.0).filter(is_owned).collect();
+    let owned: Vec<_> = all_allocations().into_iter().filter(is_owned).collect();
     for allocation in &owned {
         // A lost device has nothing more to report, and an alias goes with its import.
         _ = release(allocation.base, is_owned, Code::InvalidValue);

@@ -9,6 +9,7 @@ mod abilities;
 mod access;
 mod adapter;
 mod back_ends;
+mod bounds;
 mod crew;
 mod cursor;
 mod device;

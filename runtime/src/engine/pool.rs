@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use super::bounds::with_gap;
 use super::heap::Lease;
 use super::mark::{Mark, may_wait};
 use super::memory::{Backing, withdraw};
@@ -16,7 +17,8 @@ use crate::{Code, Result};
 const CANDIDATES: usize = 64;
 
 struct Parked {
-    lease: Lease,
+    /// Checks of memory keep a share, so that it is not used again soon.
+    lease: Arc<Lease>,
     /// Weak, so that no later stream can have its address.
     stream: Weak<Timeline>,
     freed_at: Mark,
@@ -45,11 +47,12 @@ impl Pool {
         let mut parked = self.0.lock();
         let fits = |(_, parked): &(usize, &Parked)| {
             let size = parked.lease.bytes;
-            parked.stream.as_ptr() == Arc::as_ptr(stream) && size >= bytes && size / 2 <= bytes.max(4096)
+            let is_own = parked.stream.as_ptr() == Arc::as_ptr(stream) && Arc::strong_count(&parked.lease) == 1;
+            is_own && size >= bytes && size / 2 <= bytes.max(4096)
         };
         let candidates = parked.iter().enumerate().rev().take(CANDIDATES);
         let (index, _) = candidates.filter(fits).min_by_key(|(_, parked)| parked.lease.bytes)?;
-        parked.remove(index).map(|parked| parked.lease)
+        parked.remove(index).and_then(|parked| Arc::into_inner(parked.lease))
     }
 }
 
@@ -57,16 +60,16 @@ impl Stream {
     /// Device memory for the work that follows in this stream, and for work that is ordered after that.
     pub fn allocate(&self, bytes: u64, tag: Tag) -> Result<u64> {
         Code::InvalidValue.unless(bytes != 0)?;
-        let device = self.device();
+        let (device, leased) = (self.device(), with_gap(bytes));
         device.pool.sweep();
-        let lease = match device.pool.reuse(&self.timeline, bytes) {
+        let lease = match device.pool.reuse(&self.timeline, leased) {
             Some(lease) => lease,
-            None => match device.lease(&device.memory, bytes) {
+            None => match device.lease(&device.memory, leased) {
                 // What held streams have freed is not due until they have run.
                 Err(error)
                     if error.code == Code::OutOfMemory && may_wait().is_ok() && !device.held.lock().is_empty() =>
                 {
-                    device.synchronize().and_then(|()| device.lease(&device.memory, bytes))?
+                    device.synchronize().and_then(|()| device.lease(&device.memory, leased))?
                 }
                 lease => lease?,
             },
@@ -82,6 +85,8 @@ impl Stream {
         else {
             return Err(Code::InvalidValue.into());
         };
+        let lease = Arc::new(lease);
+        allocation.device.bounds.note_freed(&allocation, || Some(lease.clone()));
         let pool = &allocation.device.pool;
         pool.0.lock().push_back(Parked { lease, stream: Arc::downgrade(&self.timeline), freed_at });
         pool.sweep();

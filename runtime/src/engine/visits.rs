@@ -48,6 +48,12 @@ impl Device {
     }
 }
 
+/// Where `device` reaches the first byte of an allocation, if it can without importing anything more.
+pub fn known_base(device: &Device, allocation: &Allocation) -> Option<u64> {
+    let visit = || VISITS.lock().get(&allocation.id)?.iter().find(|visit| ptr::eq(visit.device, device)).map(|visit| visit.base);
+    if ptr::eq(allocation.device, device) { Some(allocation.device_base) } else { visit() }
+}
+
 /// Waits for the other devices that have used an allocation, and takes it away from them.
 pub fn end(allocation: &Allocation) -> Result<()> {
     let visits = VISITS.lock().remove(&allocation.id).unwrap_or_default();

@@ -164,7 +164,8 @@ fn flatten(graph: &Graph, operations: &mut Vec<Operation>) -> Result<()> {
 /// False if a recording cannot hold the operation.
 fn try_record(operation: &Operation, recorder: &mut Recorder, context: &Context) -> Result<bool> {
     match operation {
-        Operation::Kernel(call) if call.function.context() == context => {
+        // A launch that checks its accesses needs the allocations of its own time.
+        Operation::Kernel(call) if call.function.context() == context && !crate::settings().check_memory => {
             call.with_launch(true, |launch| recorder.launch(launch))?
         }
         Operation::Fill(fill) => match fill.resolve()? {

@@ -80,7 +80,7 @@ pub(crate) fn add_kernel(run: &KernelRun) {
 }
 
 /// A C++ name as it is written; any other as it is.
-pub(crate) fn readable(symbol: &str) -> Arc<str> {
+pub fn readable(symbol: &str) -> Arc<str> {
     let demangled = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()?.demangle().ok());
     demangled.flatten().map_or_else(|| symbol.into(), Arc::from)
 }

@@ -5,14 +5,14 @@ use std::ffi::{CString, c_int};
 use cuvee_ir::mailbox::{self, Argument, NULL_STRING, Piece, WORD_BYTES};
 
 /// The part of a record that is still to be read.
-struct Payload<'a>(&'a [u8]);
+pub struct Payload<'a>(pub &'a [u8]);
 
 impl<'a> Payload<'a> {
-    fn word(&mut self) -> Option<u64> {
+    pub fn word(&mut self) -> Option<u64> {
         self.0.split_off(..WORD_BYTES as usize)?.try_into().ok().map(u64::from_le_bytes)
     }
 
-    fn string(&mut self) -> Option<&'a [u8]> {
+    pub fn string(&mut self) -> Option<&'a [u8]> {
         match self.word()? {
             NULL_STRING => Some(b"(null)"),
             length => {

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cuvee_ir::Fault;
 use cuvee_ir::mailbox::{self, MAX_RECORD_BYTES, RECORD_HEADER_BYTES, Stream, WORD_BYTES};
 
-use super::format;
-use crate::engine::{MemoryKind, guarded};
+use super::{format, wild_access};
+use crate::engine::{self, MemoryKind, guarded};
 use crate::memory::OwnedMemory;
 use crate::{Context, Error, Result, os};
 
@@ -18,6 +18,8 @@ pub struct Mailbox {
     capacity: u64,
     /// The position of the first record that has not been printed.
     next: u64,
+    device: &'static engine::Device,
+    wild_access: Option<Error>,
 }
 
 fn capacity_for(bytes: u64) -> u64 {
@@ -31,9 +33,10 @@ impl Mailbox {
         let memory = OwnedMemory::new(context.device(), MemoryKind::Pinned, total, WORD, context.id())?;
         // Recycled memory can hold an earlier ring. From a random position none of its tags match, with no clearing.
         let start = (std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0) >> 1) / WORD * WORD;
-        let new = Self { memory, capacity, next: start };
+        let new = Self { memory, capacity, next: start, device: context.opened(), wild_access: None };
         let header = [
             (mailbox::FAULT, 0),
+            (mailbox::REPORTED, 0),
             (mailbox::CLAIMED, start),
             (mailbox::DROPPED, start),
             (mailbox::LIMIT, start + capacity),
@@ -66,13 +69,13 @@ impl Mailbox {
     }
 
     /// Prints the complete records, frees their places, and gives the fault of a thread that has failed.
-    pub fn drain(&mut self) -> Result<Option<Fault>> {
+    pub fn drain(&mut self) -> Result<Option<Error>> {
         // A driver's exit handlers unmap its memory.
         guarded(|| {
             // The fault is read first, so that the message which came before it is printed.
             let fault = Fault::from_repr(self.read(mailbox::FAULT) as u32);
             self.print();
-            Ok::<_, Error>(fault)
+            Ok::<_, Error>(self.wild_access.clone().or(fault.map(Error::from)))
         })
     }
 
@@ -87,10 +90,11 @@ impl Mailbox {
                 let offsets = (u64::from(RECORD_HEADER_BYTES)..length).step_by(WORD as usize);
                 payload.clear();
                 payload.extend(offsets.flat_map(|offset| self.read(record + offset).to_le_bytes()));
-                format::record(
-                    &payload,
-                    if description >> 32 == Stream::Error as u64 { &mut errors } else { &mut output },
-                );
+                match Stream::from_repr((description >> 32) as usize) {
+                    Some(Stream::WildAccess) => self.wild_access = wild_access::error(&payload, self.device),
+                    Some(Stream::Error) => format::record(&payload, &mut errors),
+                    _ => format::record(&payload, &mut output),
+                }
                 self.next += length;
             } else if let dropped = self.read(mailbox::DROPPED) / WORD * WORD
                 && dropped > self.next

@@ -3,6 +3,7 @@
 mod format;
 mod heap;
 mod mailbox;
+mod wild_access;
 
 use cuvee_ir::{Fault, Implicit, Interface};
 use parking_lot::Mutex;
@@ -66,7 +67,7 @@ impl Services {
             // Once the process is exiting, there is nothing left to read.
             first_fault = first_fault.or(mailbox.drain().unwrap_or_default());
         }
-        first_fault.map_or(Ok(()), |fault| Err(fault.into()))
+        first_fault.map_or(Ok(()), Err)
     }
 
     /// Frees everything. The context has no unfinished work.
@@ -85,6 +86,8 @@ impl From<Fault> for Error {
                 .because("a thread overflowed its stack; raise cudaLimitStackSize with cudaDeviceSetLimit"),
             Fault::BadCall => Code::InvalidPc
                 .because("a kernel called through a pointer to no function of its module with that signature"),
+            Fault::WildAccess => Code::IllegalAddress
+                .because("a kernel made a wild access, whose report was lost; raise cudaLimitPrintfFifoSize"),
         }
     }
 }

@@ -221,14 +221,14 @@ fn copy_to_shared(s: &Site) -> Result<()> {
     let (writing, to) = locate(s, destination, Some(Space::Shared), Order::Plain, Scope::Device)?;
     // The source is aligned to the whole size, so if one byte may be read, all may.
     let count = bytes as usize / 4;
-    let mut words = b.if_else(
-        b.ne(source_bytes, 0),
-        || b.load_vector(reading, Type::B32, count, from),
-        || Values::from_elem(b.u32(0), count),
-    );
     let is_whole = |length: Value| b.as_const(length).is_some_and(|length| length == 0 || length == bytes);
     let is_all_or_nothing = is_whole(source_bytes)
         || b.operands_of(source_bytes, Op::Select).is_some_and(|[_, x, y]| is_whole(x) && is_whole(y));
+    let mut words = b.if_else(
+        b.ne(source_bytes, 0),
+        || b.load_vector(Access { padded: !is_all_or_nothing, ..reading }, Type::B32, count, from),
+        || Values::from_elem(b.u32(0), count),
+    );
     if !is_all_or_nothing {
         for (index, word) in (0..).zip(&mut words) {
             let kept_bits = b.shl(b.max_s(b.sub(source_bytes, 4 * index), 0), 3);

@@ -1,5 +1,6 @@
 //! Lowers what a kernel asks of its runtime to memory operations on the [`crate::mailbox`] and the heap.
 
+pub mod bounds;
 mod clock;
 mod heap;
 mod printf;

@@ -1,6 +1,6 @@
 //! `cuvee run`, and all that depends on the operating system.
 
-mod libraries;
+pub mod libraries;
 
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
@@ -16,6 +16,9 @@ pub struct Options {
     /// Do not make NVRTC, nvJitLink and nvcc keep PTX. Programs built with ThreadSanitizer need this
     #[arg(long)]
     no_compiler_hooks: bool,
+    /// Check every access that kernels make, and name the kernel, PTX line, thread and address of a wild one
+    #[arg(long)]
+    check_memory: bool,
     /// When a process exits, print its time for each kernel and each call, and the emulations that kernels needed
     #[arg(long)]
     profile: bool,
@@ -37,6 +40,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     prepend(&mut command, "LD_LIBRARY_PATH", folder.as_os_str(), ":");
     if !options.no_compiler_hooks {
         keep_ptx(&mut command, &folder);
+    }
+    if options.check_memory {
+        command.env("CUVEE_CHECK_MEMORY", "1");
     }
     if options.profile {
         command.env("CUVEE_PROFILE", "1");
@@ -70,7 +76,7 @@ fn keep_ptx(command: &mut Command, folder: &Path) {
     prepend(command, "GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192".as_ref(), ":");
 }
 
-fn prepend(command: &mut Command, variable: &str, value: &OsStr, separator: &str) {
+pub fn prepend(command: &mut Command, variable: &str, value: &OsStr, separator: &str) {
     // An empty entry of a search path would mean the current folder.
     let inherited = env::var_os(variable).filter(|inherited| !inherited.is_empty());
     // An outer `cuvee run` may have been here.
