@@ -68,18 +68,17 @@ impl Cache {
     }
 
     fn open(folder: Option<PathBuf>, capacity: u64) -> Self {
-        let usable = |folder: &PathBuf| {
-            os::private_folder(folder)
-                .inspect_err(|error| log::warn!("no cache in {}: {error}", folder.display()))
-                .is_ok()
+        let usable = |folder: PathBuf| {
+            let private = os::private_folder(&folder, 0o700);
+            private.inspect_err(|error| log::warn!("no cache in {}: {error}", folder.display())).ok()
         };
-        Self { folder: folder.filter(usable), capacity, written_since_trim: AtomicU64::new(0) }
+        Self { folder: folder.and_then(usable), capacity, written_since_trim: AtomicU64::new(0) }
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
-        let mut file = File::open(self.path(key)?).ok()?;
-        let metadata = file.metadata().ok().filter(|metadata| metadata.len() <= self.capacity)?;
-        let mut bytes = Vec::new();
+        let path = self.path(key)?;
+        let metadata = path.metadata().ok().filter(|metadata| metadata.is_file() && metadata.len() <= self.capacity)?;
+        let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
         file.read_to_end(&mut bytes).ok()?;
         let (checksum, payload) = bytes.split_first_chunk()?;
         if key.checksum(payload) != *checksum {
@@ -116,6 +115,7 @@ impl Cache {
     fn write<T: Serialize + ?Sized>(&self, key: Key, value: &T) -> io::Result<()> {
         let (Some(folder), Some(path)) = (&self.folder, self.path(key)) else { return Ok(()) };
         let payload = postcard::to_stdvec(value).map_err(io::Error::other)?;
+        os::check_file_size(blake3::OUT_LEN + payload.len())?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(key.checksum(&payload).as_bytes())?;
         file.write_all(&payload)?;
@@ -201,6 +201,19 @@ mod tests {
         }
         assert_eq!(cache.get::<Vec<u8>>(Key::new("old", &0)), None);
         assert!(cache.get::<Vec<u8>>(Key::new("new", &299)).is_some());
+    }
+
+    #[test]
+    fn it_is_private_and_stays_out_of_folders_that_others_can_replace() {
+        use std::os::unix::fs::PermissionsExt;
+        let (root, cache) = cache(1 << 20);
+        let folder = cache.folder.unwrap();
+        assert_eq!(folder.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+        for (path, mode, is_used) in [(root.path(), 0o777, false), (root.path(), 0o1777, true), (&folder, 0o770, false)]
+        {
+            fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+            assert_eq!(Cache::open(Some(folder.clone()), 1 << 20).folder.is_some(), is_used, "{mode:o}");
+        }
     }
 
     #[test]

@@ -39,5 +39,6 @@ pub use memory::{
     Mipmap, Physical, Place, Pool, PoolProperties, PoolUsage, RangeAdvice, Sampling, Texels, Texture, Transfer, Word,
     WordOperation, free, free_pinned, unregister,
 };
+pub use os::private_folder;
 pub use settings::{Settings, Specialise, settings};
 pub use stream::{HostFunction, STREAM_PRIORITIES, Stream, StreamKind};

@@ -1,20 +1,35 @@
 //! What depends on the operating system.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, Metadata};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// Creates `folder` for this user alone. Fails if it exists and someone else could plant files in it.
-pub fn private_folder(folder: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let metadata = folder.metadata()?;
+/// Creates `folder` with this mode, and gives its path without links. Fails if someone else could plant files in it,
+/// or put another folder in its place.
+pub fn private_folder(folder: &Path, mode: u32) -> io::Result<PathBuf> {
+    const STICKY: u32 = 0o1000;
+    DirBuilder::new().recursive(true).mode(mode).create(folder)?;
+    let folder = folder.canonicalize()?;
     // SAFETY: `geteuid` has no preconditions.
     let user = unsafe { libc::geteuid() };
-    if metadata.uid() != user || metadata.mode() & 0o022 != 0 {
-        return Err(io::Error::other("other users can write to it"));
+    let chain = folder.ancestors().map(Path::metadata).collect::<io::Result<Vec<_>>>()?;
+    // In a folder that is open to all, only the sticky bit keeps an entry from all but its owner.
+    let stays = |[entry, parent]: &[Metadata; 2]| {
+        parent.mode() & 0o002 == 0 || (parent.mode() & STICKY != 0 && [user, 0].contains(&entry.uid()))
+    };
+    if chain[0].uid() != user || chain[0].mode() & 0o022 != 0 || !chain.array_windows().all(stays) {
+        return Err(io::Error::other("other users can write there, or to a folder above"));
     }
-    Ok(())
+    Ok(folder)
+}
+
+/// Fails if writing a file of this size would get the process killed, as `ulimit -f` has it.
+pub fn check_file_size(bytes: usize) -> io::Result<()> {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` can be written.
+    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
+    if bytes as u64 > limit.rlim_cur { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
 }
 
 /// Writes through the C library's `stdout`, so that the text keeps its place among the program's own.

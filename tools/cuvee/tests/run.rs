@@ -29,7 +29,7 @@ impl User {
     fn run(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cuvee"));
         command.env("XDG_CACHE_HOME", self.cache()).env("TMPDIR", self.temporary()).env_remove("LD_LIBRARY_PATH");
-        command.arg("run").args(arguments);
+        command.env_remove("XDG_RUNTIME_DIR").arg("run").args(arguments);
         command
     }
 
@@ -114,6 +114,9 @@ fn the_driver_is_unpacked_once_and_again_when_damaged() {
     fs::write(&library, "cut short").unwrap();
     fs::remove_file(folder.join("libcuda.so")).unwrap();
     assert_holds_the_driver(&folder_of(&mut user.search_path()));
+
+    fs::write(&library, vec![0; library.metadata().unwrap().len() as usize]).unwrap();
+    assert_holds_the_driver(&folder_of(&mut user.search_path()));
 }
 
 #[test]
@@ -139,6 +142,28 @@ fn a_folder_that_others_can_write_to_is_not_used() {
     let output = user.search_path().output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("other users can write there"));
+}
+
+#[test]
+fn a_shared_temporary_folder_is_used_only_if_others_cannot_replace_ours_in_it() {
+    let user = User::new();
+    fs::create_dir(user.temporary()).unwrap();
+    for (mode, status) in [(0o777, 2), (0o1777, 0)] {
+        fs::set_permissions(user.temporary(), Permissions::from_mode(mode)).unwrap();
+        let output = user.search_path().env("XDG_CACHE_HOME", "/dev/null/cache").output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{mode:o}");
+    }
+}
+
+#[test]
+fn nothing_is_unpacked_into_the_current_folder() {
+    let user = User::new();
+    for temporary in ["", "."] {
+        let mut command = user.search_path();
+        command.current_dir(user.0.path()).env("XDG_CACHE_HOME", "/dev/null/cache").env("TMPDIR", temporary);
+        assert_eq!(command.output().unwrap().status.code(), Some(2));
+        assert_eq!(user.0.path().read_dir().unwrap().count(), 0);
+    }
 }
 
 #[test]

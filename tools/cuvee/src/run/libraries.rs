@@ -1,13 +1,14 @@
 //! The shared libraries inside this executable, and the folder into which they are unpacked.
 
 use std::env;
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
-use std::path::{self, Path, PathBuf};
-use std::time::Duration;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail, ensure};
+use cuvee_runtime::private_folder;
 use rustix::fs::{StatVfsMountFlags, statvfs};
 use rustix::process::geteuid;
 use tempfile::NamedTempFile;
@@ -21,16 +22,19 @@ struct Library {
 const LIBRARIES: &[Library] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 const CONTENT_HASH: &str = env!("CUVEE_LIBRARIES_HASH");
 
-/// Others may read, so that a child which changes its user still finds the driver.
-const MODE: u32 = 0o755;
+/// The age, from 1970, that unpacked files are given. Whatever writes to one later changes it.
+const STAMP: Duration = Duration::from_secs(1_000_000_000);
 /// Libraries of other versions are removed once nothing has loaded them for this long.
 const UNUSED_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
-/// The folder that holds this version's libraries: in the user's cache, or else among the temporary files.
+/// The folder that holds this version's libraries, and that only this user can change: in the user's cache, or else in
+/// the runtime folder or among the temporary files.
 pub fn unpacked() -> Result<PathBuf> {
     let mut reasons = String::new();
-    for base in dirs::cache_dir().into_iter().chain([env::temp_dir()]) {
-        let home = path::absolute(base.join(format!("cuvee-libraries-{}", geteuid().as_raw())))?;
+    let bases = [dirs::cache_dir(), dirs::runtime_dir(), Some(env::temp_dir())];
+    // An empty or relative setting would mean the current folder.
+    for base in bases.into_iter().flatten().filter(|base| base.is_absolute()) {
+        let home = base.join(format!("cuvee-libraries-{}", geteuid().as_raw()));
         match unpack_in(&home) {
             Ok(folder) => return Ok(folder),
             Err(error) => reasons += &format!("{}: {error:#}; ", home.display()),
@@ -39,19 +43,21 @@ pub fn unpacked() -> Result<PathBuf> {
     bail!("there is no place for libcuda.so.1: {reasons}set XDG_CACHE_HOME to a folder of your own")
 }
 
+/// Others may read root's libraries, so that a child which changes its user still finds the driver.
+fn mode() -> u32 {
+    if geteuid().is_root() { 0o755 } else { 0o700 }
+}
+
 fn unpack_in(home: &Path) -> Result<PathBuf> {
-    let special = home.as_os_str().as_encoded_bytes().iter().any(|byte| b":;$".contains(byte));
+    let home = &private_folder(home, mode())?;
+    let folder = private_folder(&home.join(CONTENT_HASH), mode())?;
+    let special = folder.as_os_str().as_encoded_bytes().iter().any(|byte| b":;$".contains(byte));
     ensure!(!special, "the dynamic loader cannot search a path with `:`, `;` or `$`");
-    let folder = home.join(CONTENT_HASH);
-    for folder in [home, &folder] {
-        DirBuilder::new().recursive(true).mode(MODE).create(folder)?;
-        let metadata = folder.symlink_metadata()?;
-        ensure!(metadata.uid() == geteuid().as_raw() && metadata.mode() & 0o022 == 0, "other users can write there");
-    }
     ensure!(!statvfs(home)?.f_flag.contains(StatVfsMountFlags::NOEXEC), "it is mounted noexec");
     for library in LIBRARIES {
         let path = folder.join(library.soname);
-        if !path.metadata().is_ok_and(|metadata| metadata.len() == library.bytes.len() as u64) {
+        let found = path.metadata().and_then(|metadata| Ok((metadata.len(), metadata.modified()?)));
+        if found.ok() != Some((library.bytes.len() as u64, SystemTime::UNIX_EPOCH + STAMP)) {
             write_atomically(&folder, &path, library.bytes)?;
             remove_unused(home, library.soname);
         }
@@ -67,7 +73,8 @@ fn unpack_in(home: &Path) -> Result<PathBuf> {
 fn write_atomically(folder: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut file = NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
-    file.as_file().set_permissions(Permissions::from_mode(MODE))?;
+    file.as_file().set_permissions(Permissions::from_mode(mode()))?;
+    file.as_file().set_modified(SystemTime::UNIX_EPOCH + STAMP)?;
     file.as_file().sync_data()?;
     file.persist(path)?;
     Ok(())
