@@ -49,7 +49,7 @@ fn bad_image(reason: impl ToString) -> LoadError {
 
 fn within_limit(bytes: u64) -> Result<usize, LoadError> {
     usize::try_from(bytes).ok().filter(|&bytes| bytes <= limits::IMAGE_BYTES).ok_or_else(|| {
-        cuvee_ir::Error::limit(format!("an image of {bytes} bytes is past the limit of {}", limits::IMAGE_BYTES)).into()
+        cuvee_ir::Error::limit(format!("an image is past the limit of {} bytes", limits::IMAGE_BYTES)).into()
     })
 }
 
@@ -114,5 +114,13 @@ pub(crate) fn texts(images: &[&[u8]], capability: u32) -> Result<Vec<String>, Lo
 /// PTX ends at its first NUL. It is ASCII outside comments and strings, where other bytes do not matter.
 fn decode(mut bytes: Vec<u8>) -> String {
     bytes.truncate(memchr::memchr(0, &bytes).unwrap_or(bytes.len()));
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8(bytes).unwrap_or_else(|error| {
+        // Replacement characters would treble the size.
+        let mut text = String::with_capacity(error.as_bytes().len());
+        for chunk in error.as_bytes().utf8_chunks() {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().first().map(|_| char::from(0x7f)));
+        }
+        text
+    })
 }

@@ -24,6 +24,7 @@ struct Indexer<'a> {
     index: Index,
     kernels: Vec<Kernel>,
     variables: Vec<(u32, Declaration<'a>)>,
+    names: usize,
 }
 
 pub(super) fn build(texts: &[String]) -> Result<Index> {
@@ -44,6 +45,11 @@ pub(super) fn build(texts: &[String]) -> Result<Index> {
 impl<'a> Indexer<'a> {
     fn unit_number(&self) -> u32 {
         self.index.units.len() as u32 - 1
+    }
+
+    fn count(&mut self, names: usize) -> Result<()> {
+        self.names += names;
+        limits::check(self.names, limits::NAMES, "names")
     }
 
     fn unit(&mut self) -> &mut Unit {
@@ -77,6 +83,7 @@ impl<'a> Indexer<'a> {
     fn directive(&mut self, lexer: &mut Lexer<'a>, name: &str, text: usize) -> Result<()> {
         match name {
             "version" => {
+                self.count(1)?;
                 self.index.units.push(Unit { text, ..Unit::default() });
                 lexer.constant().map(drop)
             }
@@ -115,6 +122,7 @@ impl<'a> Indexer<'a> {
     }
 
     fn define(&mut self, name: &str, symbol: Symbol, linkage: Linkage) -> Result<()> {
+        self.count(1)?;
         let is_repeat = if linkage == Linkage::Private {
             self.unit().private.insert(name.into(), symbol).is_some()
         } else {
@@ -132,7 +140,7 @@ impl<'a> Indexer<'a> {
 
     fn declare(&mut self, name: &str, fallback: Symbol) -> Result<()> {
         self.unit().declared.insert(name.into(), fallback);
-        Ok(())
+        self.count(1)
     }
 
     fn function(&mut self, lexer: &mut Lexer<'a>, linkage: Linkage) -> Result<()> {
@@ -145,6 +153,7 @@ impl<'a> Indexer<'a> {
         let function = self.index.functions.len() as u32;
         self.index.functions.push(Function { location, is_kernel: header.is_kernel });
         if header.is_kernel {
+            self.count(header.parameters.len())?;
             let kernel = kernel(&header, function, self.unit().target)?;
             self.kernels.push(kernel);
         }
@@ -168,6 +177,7 @@ impl<'a> Indexer<'a> {
                 symbol
             }
             (Space::Global | Space::Const, _) => {
+                self.count(declaration.dimensions.len())?;
                 self.variables.push((self.unit_number(), declaration));
                 Symbol::Variable(self.variables.len() as u32 - 1)
             }
@@ -178,7 +188,7 @@ impl<'a> Indexer<'a> {
 
     /// Keeps the definitions that linking chose, and lays out the variables.
     fn finish(self) -> Result<Index> {
-        let Self { mut index, kernels, variables } = self;
+        let Self { mut index, kernels, variables, .. } = self;
         for kernel in kernels {
             let unit = index.functions[kernel.function as usize].location.unit;
             if index.resolve(unit, &kernel.name) == Some(Symbol::Function(kernel.function)) {

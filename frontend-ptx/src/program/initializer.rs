@@ -38,15 +38,18 @@ struct Reader<'a> {
     initializer: &'a Initializer,
     bases: [u64; 2],
     bytes: Vec<u8>,
+    /// What earlier initialisers have left of the limit.
+    room: u64,
 }
 
 impl Program {
     /// What the segments hold at first, given their addresses. All other bytes are zero. Only the contents of
     /// the items depend on the addresses.
     pub fn initial_data(&self, ordinary_base: u64, managed_base: u64) -> Result<Vec<InitialData>> {
-        let mut data = Vec::new();
+        let (mut data, mut room) = (Vec::new(), limits::INITIALIZED_BYTES);
         for (number, variable) in self.variables().iter().enumerate() {
-            let bytes = self.initial_bytes(number, [ordinary_base, managed_base])?;
+            let bytes = self.initial_bytes(number, [ordinary_base, managed_base], room)?;
+            room -= bytes.len() as u64;
             data.extend((!bytes.is_empty()).then_some(InitialData {
                 segment: variable.segment,
                 offset: variable.offset,
@@ -57,9 +60,9 @@ impl Program {
     }
 
     /// A variable's bytes, up to the last value given.
-    fn initial_bytes(&self, variable: usize, bases: [u64; 2]) -> Result<Vec<u8>> {
+    fn initial_bytes(&self, variable: usize, bases: [u64; 2], room: u64) -> Result<Vec<u8>> {
         let Some(initializer) = &self.index.initializers[variable] else { return Ok(Vec::new()) };
-        let mut reader = Reader { program: self, initializer, bases, bytes: Vec::new() };
+        let mut reader = Reader { program: self, initializer, bases, bytes: Vec::new(), room };
         let mut lexer = self.lexer(initializer.location);
         reader.item(&mut lexer, 0, 0, self.variables()[variable].size).map_err(|error| error.at(lexer.line()))?;
         Ok(reader.bytes)
@@ -72,7 +75,7 @@ impl Program {
         let Variable { name, segment, offset: own, size, .. } = &self.variables()[variable as usize];
         let is_here = (*segment, *own) == (Segment::Ordinary, offset) && *size <= MAX_BYTES;
         let is_literal = is_here && ["$str", "_$_str"].iter().any(|prefix| name.starts_with(prefix));
-        is_literal.then(|| self.initial_bytes(variable as usize, [0; 2]).ok()).flatten()
+        is_literal.then(|| self.initial_bytes(variable as usize, [0; 2], MAX_BYTES).ok()).flatten()
     }
 }
 
@@ -91,9 +94,9 @@ impl Reader<'_> {
             lexer.list(b'}', |lexer| self.item(lexer, depth + 1, cursor, next).map(|after| cursor = after))?;
         } else {
             let value = self.value(lexer)?;
-            if next > limits::INITIALIZED_BYTES {
+            if next > self.room {
                 return Err(Error::limit(format!(
-                    "an initialiser is past the limit of {} bytes",
+                    "the initialisers are past the limit of {} bytes",
                     limits::INITIALIZED_BYTES
                 )));
             }

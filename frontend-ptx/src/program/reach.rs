@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Program, SharedLayout, Symbol, Usage, undefined};
 use crate::limits;
-use crate::syntax::{Body, Operand, Space, Token, check_size};
+use crate::syntax::{Body, Operand, Size, Space, Token};
 use crate::translate::{Builtin, Call, Signature};
 
 pub(crate) struct Reached<'a> {
@@ -65,15 +65,13 @@ impl Program {
         let kernel =
             self.kernels().get(kernel).ok_or_else(|| Error::invalid(format!("there is no kernel {kernel}")))?;
         let (mut reach, mut work) = (Reach::default(), vec![kernel.function]);
-        let (mut instructions, mut registers, mut signatures) = (0, 0, Vec::new());
+        let (mut size, mut signatures) = (Size::default(), Vec::new());
         while let Some(function) = work.pop() {
             if *reach.positions.entry(function).or_insert(reach.functions.len()) < reach.functions.len() {
                 continue;
             }
             let reached = self.parse(function)?;
-            instructions += reached.body.statements.len();
-            registers += reached.body.registers.len() as u64;
-            check_size(instructions, registers)?;
+            size.add(reached.body.size)?;
             for instruction in reached.body.instructions().filter(|instruction| instruction.opcode == "call") {
                 let located = |error: Error| error.at(instruction.line);
                 let call = Call::of(&reached.body, instruction).map_err(located)?;

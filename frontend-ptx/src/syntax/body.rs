@@ -62,6 +62,43 @@ pub(crate) struct Body<'a> {
     pub labels: Vec<Label>,
     /// The label that each [`Operand::Label`] names.
     pub label_uses: Vec<u32>,
+    pub size: Size,
+}
+
+/// What the limits count, for one function or for all that a kernel reaches.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Size {
+    statements: usize,
+    operands: usize,
+    registers: usize,
+}
+
+impl Size {
+    pub fn add(&mut self, other: Size) -> Result<()> {
+        self.add_statements(other.statements)?;
+        self.add_operands(other.operands)?;
+        self.add_registers(other.registers)
+    }
+
+    fn add_statements(&mut self, count: usize) -> Result<()> {
+        self.statements += count;
+        limits::check(self.statements, limits::STATEMENTS, "statements")
+    }
+
+    /// The next addition checks these too.
+    pub(super) fn note_operands(&mut self, count: usize) {
+        self.operands += count;
+    }
+
+    pub(super) fn add_operands(&mut self, count: usize) -> Result<()> {
+        self.note_operands(count);
+        limits::check(self.operands, limits::OPERANDS, "operands")
+    }
+
+    fn add_registers(&mut self, count: usize) -> Result<()> {
+        self.registers = self.registers.saturating_add(count);
+        limits::check(self.registers, limits::REGISTERS, "registers")
+    }
 }
 
 impl<'a> Body<'a> {
@@ -77,7 +114,7 @@ impl<'a> Body<'a> {
         };
         parser.body.results = parser.formals(&header.results)?;
         parser.body.parameters = parser.formals(&header.parameters)?;
-        parser.statements()?;
+        parser.statements().map_err(|error| error.at(parser.lexer.line()))?;
         Ok(Body { header, label_uses: parser.scopes.resolve_labels()?, ..parser.body })
     }
 
@@ -134,6 +171,7 @@ impl<'a> Parser<'a> {
                 }
                 Token::Punctuation(b'{') => {
                     self.lexer.deeper(self.scopes.depth())?;
+                    self.body.size.add_statements(1)?;
                     self.lexer.advance();
                     self.scopes.open();
                 }
@@ -150,6 +188,7 @@ impl<'a> Parser<'a> {
                 }
                 _ if self.lexer.eat_dotted("pragma") => {
                     let is_rolled = self.lexer.pragma()?;
+                    self.body.size.add_statements(1)?;
                     self.body.statements.extend(is_rolled.then_some(Statement::NoUnroll));
                 }
                 Token::Dotted(_) => {
@@ -180,13 +219,14 @@ impl<'a> Parser<'a> {
             Label::Code
         };
         self.body.labels.push(label);
-        Ok(())
+        self.body.size.add_statements(1)
     }
 
     fn instruction(&mut self, opcode: &'a str, line: u32, guard: Option<(u32, bool)>) -> Result<()> {
         let first = self.body.modifiers.len() as u32;
         while let Token::Dotted(modifier) = self.lexer.peek() {
             self.body.modifiers.push(modifier);
+            self.body.size.add_operands(1)?;
             self.lexer.advance();
         }
         let modifiers = first..self.body.modifiers.len() as u32;
@@ -196,33 +236,23 @@ impl<'a> Parser<'a> {
             ("call", _) => parser.call_operand(&mut has_callee),
             _ => parser.operand(0),
         })?;
-        check_size(self.body.statements.len(), 0).map_err(|error| error.at(line))?;
+        self.body.size.add_statements(1)?;
         self.body.statements.push(Statement::Instruction(Instruction { opcode, line, guard, modifiers, operands }));
         Ok(())
     }
 }
 
-pub(crate) fn check_size(instructions: usize, registers: u64) -> Result<()> {
-    let limit = if instructions > limits::INSTRUCTIONS {
-        format!("{} instructions", limits::INSTRUCTIONS)
-    } else if registers > limits::REGISTERS.into() {
-        format!("{} registers", limits::REGISTERS)
-    } else {
-        return Ok(());
-    };
-    Err(Error::limit(format!("the kernel is past the limit of {limit}")))
-}
-
 fn declare<'a>(body: &mut Body<'a>, scopes: &mut Scopes<'a>, declaration: Declaration<'a>) -> Result<Binding> {
     let name = declaration.name;
+    body.size.add_statements(1)?;
+    body.size.add_operands(declaration.dimensions.len())?;
     let binding = if declaration.space == Space::Reg {
         if !declaration.dimensions.is_empty() || declaration.initializer.is_some() {
             return Err(Error::invalid("a register is neither an array nor initialised"));
         }
         let (first, vector) = (body.registers.len() as u32, declaration.vector);
-        let end = declaration.count.unwrap_or(1).saturating_mul(vector.into()).saturating_add(first.into());
-        check_size(0, end)?;
-        body.registers.resize(end as usize, declaration.ty);
+        body.size.add_registers(declaration.count.unwrap_or(1).saturating_mul(vector.into()) as usize)?;
+        body.registers.resize(body.size.registers, declaration.ty);
         Binding::Registers { first, vector, count: declaration.count.map(|count| count as u32) }
     } else if declaration.count.is_some() {
         return Err(Error::unsupported("only registers can be declared as `name<count>`"));

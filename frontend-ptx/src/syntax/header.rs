@@ -3,6 +3,7 @@
 use cuvee_ir::Result;
 
 use super::{Declaration, Lexer, Token};
+use crate::limits;
 
 #[derive(Default)]
 pub(crate) struct Header<'a> {
@@ -54,7 +55,10 @@ impl<'a> Lexer<'a> {
     fn parameters(&mut self) -> Result<Vec<Declaration<'a>>> {
         let mut parameters = Vec::new();
         if self.eat(b'(') {
-            self.list(b')', |lexer| lexer.parameter().map(|parameter| parameters.push(parameter)))?;
+            self.list(b')', |lexer| {
+                limits::check(parameters.len() + 1, limits::KERNEL_PARAMETER_BYTES as usize, "parameters")?;
+                lexer.parameter().map(|parameter| parameters.push(parameter))
+            })?;
         }
         Ok(parameters)
     }

@@ -9,7 +9,7 @@ mod operand;
 mod scalar;
 mod scope;
 
-pub(crate) use body::{Body, Instruction, Label, Statement, check_size};
+pub(crate) use body::{Body, Instruction, Label, Size, Statement};
 pub(crate) use constant::Constant;
 pub(crate) use declaration::{Declaration, Space};
 pub(crate) use header::Header;

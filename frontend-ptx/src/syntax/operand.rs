@@ -64,6 +64,7 @@ impl<'a> Parser<'a> {
     fn store(&mut self, operands: impl IntoIterator<Item = Operand<'a>>) -> Span {
         let start = self.body.operands.len() as u32;
         self.body.operands.extend(operands);
+        self.body.size.note_operands(self.body.operands.len() - start as usize);
         Span { start, end: self.body.operands.len() as u32 }
     }
 
@@ -77,6 +78,7 @@ impl<'a> Parser<'a> {
         let mut more = !self.lexer.at(close);
         while more {
             let operand = item(self, self.open_operands.len() - outer)?;
+            self.body.size.add_operands(1)?;
             self.open_operands.push(operand);
             more = self.lexer.eat(b',');
         }

@@ -62,7 +62,8 @@ fn a_bad_declaration_is_named_with_its_line() {
         (".global .u32 x[2] = {1, 2, 3};", Invalid, "too many values"),
         (".global .u64 x = missing;", Invalid, "`missing`"),
         (".global .u64 x[1 << 40][1 << 40];", Limit, "limit"),
-        (".global .u8 x[2][1 << 32] = {{0}, {1}};", Limit, "initialiser"),
+        (".global .u8 x[2][1 << 32] = {{0}, {1}};", Limit, "initialisers"),
+        (".global .u8 x[2][1 << 20] = {{0}, {1}}, y[2][511 << 20] = {{0}, {1}};", Limit, "initialisers"),
     ];
     for (module, kind, words) in cases {
         check(&refusal(module), kind, 4, words);

@@ -1,12 +1,14 @@
 //! The kernels of a file, and the launch shape for which each is compiled when no launch says.
 
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use anyhow::{Context, Result};
-use cuvee_frontend_ptx::{LoadError, Program, programs_in};
+use cuvee_frontend_ptx::{ImageKind, LoadError, Program, limits, programs_in};
 use cuvee_ir::{Capabilities, Lowered, Variant};
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -69,7 +71,13 @@ impl Input {
 fn read(path: &Path) -> Result<Vec<u8>> {
     use std::os::unix::fs::FileTypeExt;
     anyhow::ensure!(!path.metadata()?.file_type().is_char_device(), "it is a device");
-    Ok(fs::read(path)?)
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    (&mut file).take(4).read_to_end(&mut bytes)?;
+    // Text is one image, so one byte past the limit is enough to have it refused.
+    let most = if ImageKind::of(&bytes) == ImageKind::Text { limits::IMAGE_BYTES as u64 } else { u64::MAX };
+    bytes.try_reserve_exact(file.metadata()?.len().min(most) as usize)?;
+    file.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 impl Modules<'_> {
