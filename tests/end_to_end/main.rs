@@ -5,6 +5,7 @@
 mod benchmarks;
 mod compile;
 mod devices;
+mod doctor;
 mod lab;
 mod level_zero;
 mod profile;
@@ -18,12 +19,13 @@ use anyhow::Result;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> Result<ExitCode> {
-    cuvee_tests::random::serve_if_asked();
+    cuvee_tests::driver::serve_if_asked();
     let groups = [
         programs::trials()?,
         benchmarks::trials()?,
         compile::trials()?,
         devices::trials(),
+        doctor::trials(),
         profile::trials(),
         level_zero::trials()?,
         random::trials(),

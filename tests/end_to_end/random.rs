@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use cuvee_known_answers::random::{STATEMENTS, check};
 use cuvee_tests::cuvee::target_folder;
-use cuvee_tests::random::{STATEMENTS, Worker, check};
+use cuvee_tests::driver;
 use libtest_mimic::Trial;
 
 use crate::lab::{LIMIT, Lab, SUBGROUP_SIZES, tools, validate};
@@ -27,7 +28,7 @@ pub fn trials() -> Vec<Trial> {
 fn agree(seeds: Range<u64>, subgroup_size: u32) -> Result<()> {
     let lab = Lab::new(subgroup_size)?;
     let library = tools()?.cuvee.library_folder()?.join("libcuda.so.1");
-    let mut worker = Worker::new(library.as_os_str(), lab.environment.clone(), LIMIT);
+    let mut worker = driver::worker(library.as_os_str(), lab.environment.clone(), LIMIT)?;
     for seed in seeds {
         if let Some(mut failure) = check(seed, STATEMENTS, &mut worker)? {
             failure.shrink(&mut worker, Instant::now() + SHRINK_LIMIT)?;

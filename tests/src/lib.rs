@@ -2,10 +2,10 @@
 
 pub mod bench;
 pub mod cuvee;
+pub mod driver;
 pub mod nvcc;
 pub mod process;
 pub mod programs;
-pub mod random;
 pub mod rigs;
 
 use std::env;

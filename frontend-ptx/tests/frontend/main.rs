@@ -1,4 +1,4 @@
-//! The front end on its own. `tests/programs/ptx_instructions.cu` checks what each instruction computes.
+//! The front end on its own. `known-answers/src/instructions.toml` checks what each instruction computes.
 
 mod images;
 mod linking;

@@ -77,6 +77,8 @@ unsafe fn run(work: &Work, queue: &Queue) -> Outcome {
             }
             Work::Timestamp { to } => on_host(to.start).cast::<u64>().write_unaligned(ticks()),
             Work::Launch(_) if fails("device") => return Err(Status::DEVICE_LOST),
+            // The self-test launches single groups, and must pass.
+            Work::Launch(launch) if fails("results") && launch.groups != [1; 3] => {}
             Work::Launch(launch) => return queue.run(launch),
         }
     }

@@ -3,7 +3,6 @@
 //! A stand-in is Mesa's imitation of a kernel driver. The real Vulkan driver compiles pipelines and hands out memory
 //! on it, and nothing executes.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -18,14 +17,17 @@ use crate::process::Run;
 #[derive(Clone, Copy)]
 pub enum Chip {
     Amd(&'static str),
+    /// RDNA3's stand-in, under another name.
+    Rdna4,
     Intel(&'static str),
 }
 
 /// Each has the name of the `cuvee compile` target that describes it.
-pub const STAND_INS: [(&str, Chip); 6] = [
+pub const STAND_INS: [(&str, Chip); 7] = [
     ("amd-vega", Chip::Amd("vega10")),
     ("amd-rdna2", Chip::Amd("navi21")),
     ("amd-rdna3", Chip::Amd("navi31")),
+    ("amd-rdna4", Chip::Rdna4),
     ("intel-tiger-lake", Chip::Intel("tgl")),
     ("intel-dg2", Chip::Intel("dg2")),
     ("intel-battlemage", Chip::Intel("bmg")),
@@ -40,24 +42,22 @@ pub fn stand_in(name: &str) -> Result<Environment> {
     let (_, chip) =
         STAND_INS.into_iter().find(|(known, _)| *known == name).context(format!("no rig is called {name}"))?;
     let libraries = mesa("mesa-25", "bookworm-backports", &["mesa-vulkan-drivers", "mesa-drm-shim"])?;
-    let mut environment;
-    match chip {
-        Chip::Amd(chip) => {
-            environment = driver(&libraries, "radeon")?;
-            environment
-                .extend([preloading(libraries.join("libamdgpu_noop_drm_shim.so"))?, ("AMDGPU_GPU_ID", chip.into())]);
+    let mut preloaded = vec![helper("placed-mmap", include_str!("placed_mmap.c"))?];
+    let amd_shim = libraries.join("libamdgpu_noop_drm_shim.so");
+    let (vendor, shim, choice) = match chip {
+        Chip::Amd(chip) => ("radeon", amd_shim, ("AMDGPU_GPU_ID", chip.into())),
+        Chip::Rdna4 => {
+            preloaded.push(helper("rdna4", include_str!("rdna4.c"))?);
+            ("radeon", amd_shim, ("AMDGPU_GPU_ID", "navi31".into()))
         }
-        Chip::Intel(chip) => {
-            environment = driver(&libraries, "intel")?;
-            environment.extend([preloading(intel_shim()?)?, ("INTEL_STUB_GPU_PLATFORM", chip.into())]);
-        }
-    }
-    Ok(environment)
+        Chip::Intel(chip) => ("intel", intel_shim()?, ("INTEL_STUB_GPU_PLATFORM", chip.into())),
+    };
+    preloaded.push(shim);
+    Ok([driver(&libraries, vendor)?, vec![("LD_PRELOAD", env::join_paths(preloaded)?), choice]].concat())
 }
 
-fn preloading(shim: PathBuf) -> Result<(&'static str, OsString)> {
-    let helper = installed("placed-mmap", Source::C(include_str!("placed_mmap.c")), |_| Ok(()))?.join("library.so");
-    Ok(("LD_PRELOAD", env::join_paths([helper, shim])?))
+fn helper(name: &str, source: &str) -> Result<PathBuf> {
+    Ok(installed(name, Source::C(source), |_| Ok(()))?.join("library.so"))
 }
 
 /// Returns the folder of the libraries, each driver's with a manifest beside it.

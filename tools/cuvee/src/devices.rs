@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use cuvee_runtime::engine::{self, Adapter};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -17,19 +17,21 @@ pub struct Options {
 #[derive(Serialize)]
 struct Listings(Vec<Listing>);
 
-#[derive(Serialize)]
-struct Listing {
+#[derive(Serialize, Deserialize)]
+pub struct Listing {
     index: usize,
     name: String,
-    backend: &'static str,
+    backend: String,
     driver: String,
+    /// The vendor's and the device's number, as `lspci -n` prints them.
+    pci_id: String,
     memory_bytes: u64,
     #[serde(flatten)]
     verdict: Verdict,
 }
 
 /// What the self-test found.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Verdict {
     Usable { subgroup_size: u32, shared_bytes: u32, native: Vec<String>, emulated: Vec<String> },
@@ -37,9 +39,10 @@ enum Verdict {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let listings = Listings(engine::adapters()?.iter().enumerate().map(Listing::new).collect());
+    let adapters = engine::adapters()?.iter().enumerate();
+    let listings = Listings(adapters.map(|(index, adapter)| Listing::new(index, adapter)).collect());
     options.style.print(&listings)?;
-    Ok(crate::status(listings.0.iter().any(|listing| matches!(listing.verdict, Verdict::Usable { .. }))))
+    Ok(crate::status(listings.0.iter().any(Listing::is_usable)))
 }
 
 /// The device that a program gets unless it chooses another.
@@ -49,20 +52,33 @@ pub fn first() -> Result<&'static engine::Device> {
 }
 
 impl Listing {
-    fn new((index, adapter): (usize, &'static Adapter)) -> Self {
+    /// Opens the device.
+    pub fn new(index: usize, adapter: &'static Adapter) -> Self {
+        match adapter.open() {
+            Ok(device) => Self::with(index, adapter, Verdict::usable(device)),
+            Err(error) => Self::refused(index, adapter, error.to_string()),
+        }
+    }
+
+    pub fn refused(index: usize, adapter: &Adapter, reason: String) -> Self {
+        Self::with(index, adapter, Verdict::Refused { refused: reason })
+    }
+
+    fn with(index: usize, adapter: &Adapter, verdict: Verdict) -> Self {
         let description = adapter.description();
-        let verdict = match adapter.open() {
-            Ok(device) => Verdict::usable(device),
-            Err(error) => Verdict::Refused { refused: error.to_string() },
-        };
         Self {
             index,
             name: description.name.clone(),
-            backend: description.backend,
+            backend: description.backend.into(),
             driver: description.driver.clone(),
+            pci_id: format!("{:04x}:{:04x}", description.pci.vendor_id, description.pci.device_id),
             memory_bytes: description.memory_bytes,
             verdict,
         }
+    }
+
+    pub fn is_usable(&self) -> bool {
+        matches!(self.verdict, Verdict::Usable { .. })
     }
 }
 
@@ -80,7 +96,7 @@ impl Verdict {
 
 impl fmt::Display for Listing {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "{}: {}", self.index, self.name)?;
+        writeln!(out, "{}: {} [{}]", self.index, self.name, self.pci_id)?;
         writeln!(out, "  driver:    {}, through {}", self.driver, self.backend)?;
         writeln!(out, "  memory:    {}", ByteSize(self.memory_bytes))?;
         match &self.verdict {

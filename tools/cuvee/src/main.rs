@@ -4,6 +4,7 @@ mod cache;
 mod check;
 mod compile;
 mod devices;
+mod doctor;
 mod inspect;
 mod kernels;
 mod run;
@@ -29,6 +30,8 @@ enum Command {
     Run(run::Options),
     /// List the GPUs, and what each runs natively or emulated
     Devices(devices::Options),
+    /// Test each GPU with kernels whose results are known, and print a report to paste into a bug
+    Doctor(doctor::Options),
     /// Say whether a program will work on this machine, without running it
     Check(check::Options),
     /// Translate every kernel in a file to SPIR-V; needs no GPU
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(options) => run::run(&options),
         Command::Devices(options) => devices::run(&options),
+        Command::Doctor(options) => doctor::run(&options),
         Command::Compile(options) => compile::run(&options),
         Command::Check(options) => check::run(&options),
         Command::Inspect(options) => inspect::run(&options),

@@ -1,5 +1,6 @@
 //! Development tasks. `bench` and `gpu` need no Rust: a built `xtask` runs them beside a built `cuvee`.
 
+mod answers;
 mod bench;
 mod client;
 mod gpu;
@@ -43,10 +44,12 @@ enum Task {
     Client(client::Options),
     /// Check random kernels against a reference evaluator, and shrink those that fail
     Random(random::Options),
+    /// Run the kernels of `cuvee doctor` on NVIDIA's driver, which checks their answers
+    Answers(answers::Options),
 }
 
 fn main() -> Result<()> {
-    cuvee_tests::random::serve_if_asked();
+    cuvee_tests::driver::serve_if_asked();
     match Task::parse() {
         Task::Demo => demo(),
         Task::Test => suite::run(),
@@ -57,6 +60,7 @@ fn main() -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Client(options) => client::run(&options),
         Task::Gpu(options) => gpu::run(&options),
+        Task::Answers(options) => answers::run(&options),
         Task::Random(options) => random::run(&options),
     }
 }

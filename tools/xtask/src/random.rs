@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use cuvee_tests::random::{self, Failure, Worker};
+use cuvee_known_answers::random::{self, Failure};
+use cuvee_tests::driver;
 use rayon::prelude::*;
 
 use crate::subject::Subject;
@@ -46,7 +47,7 @@ pub fn run(options: &Options) -> Result<()> {
         Some(library) => library.clone(),
         None => options.subject.cuvee()?.library_folder()?.join("libcuda.so.1"),
     };
-    let worker = || Worker::new(library.as_os_str(), Vec::new(), options.subject.limit());
+    let worker = || driver::worker(library.as_os_str(), Vec::new(), options.subject.limit());
     let start = Instant::now();
     let (started, passed, failed) = (AtomicU64::new(0), AtomicU64::new(0), AtomicU64::new(0));
     let next_seed = || {
@@ -55,7 +56,7 @@ pub fn run(options: &Options) -> Result<()> {
         (wanted && index < options.count).then(|| options.first.wrapping_add(index))
     };
     let found = rayon::broadcast(|_| {
-        let (mut worker, mut failures) = (worker(), Vec::new());
+        let (mut worker, mut failures) = (worker()?, Vec::new());
         while let Some(seed) = next_seed() {
             let failure = random::check(seed, options.size, &mut worker)?;
             if failure.is_some() { &failed } else { &passed }.fetch_add(1, Ordering::Relaxed);
@@ -68,7 +69,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     failures.sort_by_key(Failure::seed);
     let deadline = Instant::now() + Duration::from_secs(options.shrink);
-    failures.par_iter_mut().try_for_each(|failure| failure.shrink(&mut worker(), deadline))?;
+    failures.par_iter_mut().try_for_each(|failure| failure.shrink(&mut worker()?, deadline))?;
     for failure in &failures {
         fs::create_dir_all(&options.output)?;
         fs::write(options.output.join(format!("seed-{}.ptx", failure.seed())), failure.report())?;

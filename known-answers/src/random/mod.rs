@@ -4,23 +4,21 @@
 //! and then both printed as PTX and evaluated. Nothing here shares code with cuvee's compiler.
 
 mod code;
-mod driver;
 mod evaluate;
 mod flatten;
 mod generate;
 mod print;
 mod shrink;
 mod tree;
-mod worker;
 
 use std::fmt;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use driver::Launch;
+use crate::worker::{Mishap, Worker};
+use crate::{Launch, Problem, same_words};
 use tree::Kernel;
-pub use worker::{Worker, serve_if_asked};
 
 /// A kernel on which a driver and the evaluator disagree.
 pub struct Failure {
@@ -39,25 +37,56 @@ enum Symptom {
 /// The usual bound on the size of a kernel.
 pub const STATEMENTS: u32 = 50;
 
-/// Runs the kernel of one seed. `statements` is at least 1.
+/// The kernel of one seed, as PTX.
+pub fn ptx(seed: u64, statements: u32) -> String {
+    print::ptx(&flatten::flatten(&generate::kernel(seed, statements)))
+}
+
+/// Runs the kernel of one seed on a worker that takes a [`Launch`]. `statements` is at least 1.
 pub fn check(seed: u64, statements: u32, worker: &mut Worker) -> Result<Option<Failure>> {
     let kernel = generate::kernel(seed, statements);
     let symptom = symptom(&kernel, worker).with_context(|| format!("seed {seed}"))?;
     Ok(symptom.map(|symptom| Failure { seed, kernel, symptom }))
 }
 
+/// A few small kernels, for a quick look at a device.
+pub(crate) fn problems() -> Vec<Problem> {
+    let problem = |seed| {
+        Problem::new("control", format!("seed_{seed}"), move |runner| {
+            let posed = Posed::new(&generate::kernel(seed, 20))?;
+            posed.judge(&runner(&posed.launch)?)
+        })
+    };
+    (0..24).map(problem).collect()
+}
+
+/// A kernel's launch, and the memory that it must leave.
+struct Posed {
+    launch: Launch,
+    want: Vec<u32>,
+    shape: code::Shape,
+}
+
+impl Posed {
+    fn new(kernel: &Kernel) -> Result<Self> {
+        let code = flatten::flatten(kernel);
+        let memory = code.initial_memory();
+        let want = evaluate::evaluate(&code, &memory)?;
+        let launch = Launch { ptx: print::ptx(&code), blocks: code.shape.blocks, block: code.shape.block, memory };
+        Ok(Self { launch, want, shape: code.shape })
+    }
+
+    fn judge(&self, got: &[u32]) -> Result<()> {
+        same_words(got, &self.want, |word| self.shape.describe_word(word as u32))
+    }
+}
+
 fn symptom(kernel: &Kernel, worker: &mut Worker) -> Result<Option<Symptom>> {
-    let code = flatten::flatten(kernel);
-    let memory = code.initial_memory();
-    let want = evaluate::evaluate(&code, &memory)?;
-    let launch = Launch { ptx: print::ptx(&code), blocks: code.shape.blocks, block: code.shape.block, memory };
-    Ok(match worker.run(&launch)? {
-        None => Some(Symptom::Hang),
-        Some(Err(message)) => Some(Symptom::Error(message)),
-        Some(Ok(got)) => (0..want.len()).find(|&word| got[word] != want[word]).map(|word| {
-            let place = code.shape.describe_word(word as u32);
-            Symptom::WrongResult(format!("{place} is {:#x}, not {:#x}", got[word], want[word]))
-        }),
+    let posed = Posed::new(kernel)?;
+    Ok(match worker.ask::<Vec<u32>>(&posed.launch)? {
+        Err(Mishap::Hang) => Some(Symptom::Hang),
+        Err(Mishap::Error(message)) => Some(Symptom::Error(message)),
+        Ok(got) => posed.judge(&got).err().map(|wrong| Symptom::WrongResult(wrong.to_string())),
     })
 }
 

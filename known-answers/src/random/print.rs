@@ -7,10 +7,8 @@ use super::code::{
     Register, Shuffle, THREAD, Test, Vote, WarpOperation, Width, record,
 };
 
-pub const KERNEL_NAME: &std::ffi::CStr = c"random";
-
 pub fn ptx(code: &Code) -> String {
-    let (name, registers, bytes) = (KERNEL_NAME.to_string_lossy(), code.registers, code.shape.block_bytes());
+    let (name, registers, bytes) = (crate::KERNEL.to_string_lossy(), code.registers, code.shape.block_bytes());
     let local_bytes = record::PRIVATE_BYTES;
     let mut text = format!(
         ".version 8.0

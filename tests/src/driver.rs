@@ -1,23 +1,39 @@
-//! Runs one kernel through the driver API of any `libcuda`.
+//! Runs known-answer kernels through the driver API of any `libcuda`.
 
+use std::env;
 use std::ffi::{CString, OsStr, c_char, c_void};
+use std::mem::ManuallyDrop;
+use std::process::{self, Command};
 use std::ptr::null_mut;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use cuvee_known_answers::worker::{self, Worker};
+use cuvee_known_answers::{KERNEL, Launch};
 use libloading::Library;
-use serde::{Deserialize, Serialize};
 
-use super::print::KERNEL_NAME;
+use crate::rigs::Environment;
+
+/// Names the library that a worker loads.
+const LIBRARY_VARIABLE: &str = "CUVEE_RANDOM_WORKER";
 
 type Handle = *mut c_void;
 
-#[derive(Serialize, Deserialize)]
-pub struct Launch {
-    pub ptx: String,
-    pub blocks: u32,
-    pub block: [u32; 2],
-    /// The kernel's one argument points to a copy of this.
-    pub memory: Vec<u32>,
+/// This same executable, as a worker that takes launches. `library` is a path, or a name for the dynamic loader.
+pub fn worker(library: &OsStr, environment: Environment, limit: Duration) -> Result<Worker> {
+    let mut command = Command::new(env::current_exe()?);
+    command.envs(environment).env(LIBRARY_VARIABLE, library);
+    // No kernel comes twice.
+    command.envs([("CUDA_CACHE_DISABLE", "1"), ("CUVEE_CACHE_SIZE", "0"), ("__GL_SHADER_DISK_CACHE", "0")]);
+    Ok(Worker::new(command, limit))
+}
+
+/// Call this first in `main`. It returns unless this process is a [`worker`].
+pub fn serve_if_asked() {
+    if let Some(library) = env::var_os(LIBRARY_VARIABLE) {
+        let served = Driver::open(&library).and_then(|driver| worker::serve(|launch| driver.run(&launch)));
+        process::exit(served.map_err(|error| eprintln!("{error:#}")).is_err().into());
+    }
 }
 
 /// Calls a function of the driver, with the type of each argument given, and fails unless it succeeds.
@@ -29,7 +45,8 @@ macro_rules! call {
     };
 }
 
-pub struct Driver(Library);
+/// Drivers do not expect to be unloaded.
+pub struct Driver(ManuallyDrop<Library>);
 
 impl Driver {
     /// Makes the first device's primary context current on this thread.
@@ -41,20 +58,20 @@ impl Driver {
             call!(library, cuInit(0 => u32));
             call!(library, cuDevicePrimaryCtxRetain(&mut context => *mut Handle, 0 => i32));
             call!(library, cuCtxSetCurrent(context => Handle));
-            Ok(Self(library))
+            Ok(Self(ManuallyDrop::new(library)))
         }
     }
 
     /// Returns the memory after the launch. After an error the process should end.
-    pub fn run(&self, launch: Launch) -> Result<Vec<u32>> {
-        let Launch { ptx, blocks, block: [x, y], mut memory } = launch;
-        let (ptx, bytes) = (CString::new(ptx)?, size_of_val(&memory[..]));
+    pub fn run(&self, launch: &Launch) -> Result<Vec<u32>> {
+        let (blocks, [x, y], mut memory) = (launch.blocks, launch.block, launch.memory.clone());
+        let (ptx, bytes) = (CString::new(&*launch.ptx)?, size_of_val(&memory[..]));
         let (mut module, mut kernel, mut pointer): (Handle, Handle, u64) = (null_mut(), null_mut(), 0);
         // SAFETY: these are the signatures of cuda.h. Both copies cover exactly `memory`, as does the allocation.
         unsafe {
             call!(self.0, cuModuleLoadData(&mut module => *mut Handle, ptx.as_ptr() => *const c_char));
             call!(self.0, cuModuleGetFunction(
-                &mut kernel => *mut Handle, module => Handle, KERNEL_NAME.as_ptr() => *const c_char
+                &mut kernel => *mut Handle, module => Handle, KERNEL.as_ptr() => *const c_char
             ));
             call!(self.0, cuMemAlloc_v2(&mut pointer => *mut u64, bytes => usize));
             call!(self.0, cuMemcpyHtoD_v2(pointer => u64, memory.as_ptr() => *const u32, bytes => usize));
