@@ -11,6 +11,6 @@ mod program;
 mod syntax;
 mod translate;
 
-pub use image::{ImageKind, LoadError, image_length, programs_in};
+pub use image::{ImageKind, LoadError, fatbin_of, image_length, programs_in};
 pub use program::{InitialData, Kernel, Parameter, Program, Segment, Usage, Variable};
 pub use translate::instruction_table;

@@ -22,15 +22,21 @@ const TIME_RESOLUTION: Duration = Duration::from_secs(3600);
 /// Listing the folder is slow, so one write in about this many parts of the capacity does it.
 const TRIMS_PER_CAPACITY: u64 = 16;
 
-/// Names an entry. Two builds of cuvee never make the same key.
+/// Names an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(blake3::Hash);
 
 impl Key {
     /// `kind` keeps entries of different types apart; `inputs` is everything that the value depends on.
+    /// Two builds of cuvee never make the same key.
     pub fn new(kind: &str, inputs: &impl Serialize) -> Self {
+        Self::lasting(env!("CUVEE_BUILD_ID"), &(kind, inputs))
+    }
+
+    /// A key that all builds share, so `kind` must change with the value's type.
+    pub fn lasting(kind: &str, inputs: &impl Serialize) -> Self {
         let mut hasher = blake3::Hasher::new();
-        postcard::to_io(&(env!("CUVEE_BUILD_ID"), kind, inputs), &mut hasher).expect("keys are plain data");
+        postcard::to_io(&(kind, inputs), &mut hasher).expect("keys are plain data");
         Self(hasher.finalize())
     }
 
@@ -73,6 +79,10 @@ impl Cache {
             private.inspect_err(|error| log::warn!("no cache in {}: {error}", folder.display())).ok()
         };
         Self { folder: folder.and_then(usable), capacity, written_since_trim: AtomicU64::new(0) }
+    }
+
+    pub fn is_usable(&self) -> bool {
+        self.folder.is_some()
     }
 
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {

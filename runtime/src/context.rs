@@ -50,6 +50,11 @@ pub enum Limit {
 impl Limit {
     const DEFAULTS: [u64; 7] = [1024, 8 << 20, 8 << 20, 2, 2048, 64, 0];
     const MAX_STACK_BYTES: u64 = 512 << 10;
+
+    /// Its value in a new context.
+    pub(crate) fn initial(self) -> u64 {
+        Self::DEFAULTS[self as usize]
+    }
 }
 
 impl PartialEq for Context {

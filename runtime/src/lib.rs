@@ -21,8 +21,11 @@ pub mod profile;
 mod services;
 mod settings;
 mod stream;
+mod typed;
 
-pub use code::{BlockAdvice, Configuration, Function, FunctionAttribute, Kernel, Library, Linker, Module};
+pub use code::{
+    BlockAdvice, Configuration, Function, FunctionAttribute, Hints, Kernel, Library, Linker, Module, Shape, refusal,
+};
 pub use context::{Context, Limit};
 pub use cuvee_frontend_ptx::{ImageKind, image_length};
 pub use device::{Attribute, DRIVER_VERSION, Device, devices, uuid_text};
@@ -42,3 +45,4 @@ pub use memory::{
 pub use os::private_folder;
 pub use settings::{Settings, Specialise, settings};
 pub use stream::{HostFunction, STREAM_PRIORITIES, Stream, StreamKind};
+pub use typed::{Argument, Buffer};

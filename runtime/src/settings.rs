@@ -3,6 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 /// When kernels are compiled again for the values that they are launched with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
@@ -27,6 +28,8 @@ pub struct Settings {
     pub compute_capability: (u32, u32),
     /// `CUVEE_DUMP`: where each compiled kernel's IR and code are written.
     pub dump_dir: Option<PathBuf>,
+    /// `CUVEE_NOTICE_SECONDS`: how long launches wait for the compiler before a terminal is told.
+    pub notice_after: Option<Duration>,
     /// `CUVEE_SPECIALISE`.
     pub specialise: Specialise,
     /// `CUDA_VISIBLE_DEVICES`.
@@ -46,12 +49,14 @@ impl Settings {
         let mut mistake = None;
         let switch = |text: &str| matches!(text, "0" | "1").then_some(text == "1");
         let size = |text: &str| Some(text.parse::<bytesize::ByteSize>().ok()?.as_u64());
+        let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
         Self {
             cache_dir: path("CUVEE_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("cuvee"))),
             cache_bytes: parsed("CUVEE_CACHE_SIZE", "500MB", size, &mut mistake).unwrap_or(2 << 30),
             check_memory: parsed("CUVEE_CHECK_MEMORY", "0 or 1", switch, &mut mistake).unwrap_or(false),
             compute_capability: parsed("CUVEE_CC", "8.6", compute_capability, &mut mistake).unwrap_or((8, 0)),
             dump_dir: path("CUVEE_DUMP"),
+            notice_after: parsed("CUVEE_NOTICE_SECONDS", "2", seconds, &mut mistake),
             specialise: parsed("CUVEE_SPECIALISE", "off, background or always", |text| text.parse().ok(), &mut mistake)
                 .unwrap_or_default(),
             visible_devices: env::var_os("CUDA_VISIBLE_DEVICES").map(|list| list.to_string_lossy().into_owned()),

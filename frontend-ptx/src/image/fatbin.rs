@@ -47,6 +47,23 @@ pub(super) fn split(mut section: &[u8]) -> Result<Vec<&[u8]>, LoadError> {
     Ok(containers)
 }
 
+/// A container that holds only this PTX, whose target has the number `architecture`.
+pub fn fatbin_of(ptx: &[u8], architecture: u32) -> Vec<u8> {
+    const FLAGS_64_BIT_LINUX: u64 = 0x11;
+    let payload_bytes = (ptx.len() + 1).next_multiple_of(8);
+    let mut container = vec![0; HEADER_BYTES + ENTRY_HEADER_BYTES + payload_bytes];
+    let mut put = |offset: usize, bytes: &[u8]| container[offset..][..bytes.len()].copy_from_slice(bytes);
+    put(0, &MAGIC);
+    put(4, &[1, 0, HEADER_BYTES as u8, 0]);
+    put(8, &((ENTRY_HEADER_BYTES + payload_bytes) as u64).to_le_bytes());
+    put(HEADER_BYTES, &[KIND_PTX as u8, 0, 1, 1, ENTRY_HEADER_BYTES as u8]);
+    put(HEADER_BYTES + 8, &(payload_bytes as u64).to_le_bytes());
+    put(HEADER_BYTES + 28, &architecture.to_le_bytes());
+    put(HEADER_BYTES + 40, &FLAGS_64_BIT_LINUX.to_le_bytes());
+    put(HEADER_BYTES + ENTRY_HEADER_BYTES, ptx);
+    container
+}
+
 struct Entry<'a> {
     kind: u16,
     architecture: u32,

@@ -3,6 +3,8 @@
 mod elf;
 mod fatbin;
 
+pub use fatbin::fatbin_of;
+
 use crate::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

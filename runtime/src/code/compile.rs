@@ -7,6 +7,7 @@ use std::time::Instant;
 use cuvee_ir::{Interface, Variant};
 use serde::{Deserialize, Serialize};
 
+use super::notice;
 use crate::cache::{Cache, Key};
 use crate::engine::{self, Pipeline};
 use crate::{Code, Error, Kernel, Result, settings};
@@ -34,7 +35,22 @@ pub(super) fn is_cached(kernel: &Kernel, device: &engine::Device, variant: &Vari
     cached(key(kernel, device, variant)).is_some()
 }
 
+/// Like [`pipeline`], for a launch that waits.
+pub(super) fn awaited(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> Result<Pipeline> {
+    load_or_make(kernel, device, variant, |make| notice::while_waiting(make))
+}
+
 pub(super) fn pipeline(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> Result<Pipeline> {
+    load_or_make(kernel, device, variant, |make| make())
+}
+
+/// `slowly` is given the work of compiling, if the cache does not spare it.
+fn load_or_make(
+    kernel: &Kernel,
+    device: &'static engine::Device,
+    variant: &Variant,
+    slowly: impl FnOnce(&dyn Fn() -> Result<Pipeline>) -> Result<Pipeline>,
+) -> Result<Pipeline> {
     let start = Instant::now();
     let key = key(kernel, device, variant);
     let build = |compiled: &Compiled| {
@@ -53,19 +69,21 @@ pub(super) fn pipeline(kernel: &Kernel, device: &'static engine::Device, variant
         return Ok(pipeline);
     }
     let _span = crate::profile::span("(compiling, within a call or in the background)");
-    let mut compiled = compile(kernel, device, variant)?;
-    let translation = start.elapsed();
-    let pipeline = build(&compiled)?;
-    log::info!(
-        "compiled {:?} for blocks of {:?} in {translation:.1?}, and the driver in {:.1?}; emulated: {:?}",
-        kernel.name(),
-        variant.block,
-        start.elapsed() - translation,
-        compiled.interface.emulations
-    );
-    compiled.driver_cache = pipeline.cache().unwrap_or_default();
-    Cache::global().put(key, &compiled);
-    Ok(pipeline)
+    slowly(&|| {
+        let mut compiled = compile(kernel, device, variant)?;
+        let translation = start.elapsed();
+        let pipeline = build(&compiled)?;
+        log::info!(
+            "compiled {:?} for blocks of {:?} in {translation:.1?}, and the driver in {:.1?}; emulated: {:?}",
+            kernel.name(),
+            variant.block,
+            start.elapsed() - translation,
+            compiled.interface.emulations
+        );
+        compiled.driver_cache = pipeline.cache().unwrap_or_default();
+        Cache::global().put(key, &compiled);
+        Ok(pipeline)
+    })
 }
 
 fn compile(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> Result<Compiled> {

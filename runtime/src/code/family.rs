@@ -50,7 +50,7 @@ pub(super) struct Family {
 
 impl Family {
     pub fn new(request: &Request, shape: Variant) -> Result<Self> {
-        Ok(Self { general: compile::pipeline(request.kernel, request.device, &shape)?, shape, state: Mutex::default() })
+        Ok(Self { general: compile::awaited(request.kernel, request.device, &shape)?, shape, state: Mutex::default() })
     }
 
     /// The best pipeline that is ready, and the memory that the launch may touch.

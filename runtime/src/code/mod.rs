@@ -10,8 +10,10 @@ mod function;
 mod library;
 mod linker;
 mod module;
+mod notice;
 mod occupancy;
 mod pipelines;
+mod shapes;
 mod variants;
 
 pub(crate) use family::variants_built;
@@ -21,6 +23,7 @@ pub use linker::Linker;
 pub(crate) use module::Instance;
 pub use module::Module;
 pub use occupancy::BlockAdvice;
+pub use shapes::{Hints, Shape};
 
 use cuvee_frontend_ptx::LoadError;
 use cuvee_ir::ErrorKind;
@@ -38,7 +41,7 @@ impl From<LoadError> for Error {
 }
 
 /// The line that tells a user why `subject` cannot run, and what to do.
-fn refusal(subject: &str, error: &cuvee_ir::Error) -> Error {
+pub fn refusal(subject: &str, error: &cuvee_ir::Error) -> Error {
     let (code, remedy) = match error.kind {
         ErrorKind::Invalid => (Code::InvalidPtx, "correct the PTX, or the tool that wrote it"),
         ErrorKind::Unsupported => (Code::NotSupported, "avoid this feature, or build for compute_80 or older"),

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::family::Family;
 use crate::engine::{self, Access, ModuleAddresses, Pipeline};
-use crate::{Code, Configuration, Kernel, Result, settings};
+use crate::{Code, Configuration, Kernel, Result, Shape, settings};
 
 /// A launch that has been checked.
 pub(super) struct Request<'a> {
@@ -35,7 +35,7 @@ impl Pipelines {
     /// The pipeline, and the memory that the launch may touch.
     #[inline]
     pub fn choose(&self, request: &Request) -> Result<(Pipeline, Access)> {
-        let shape = shape(request)?;
+        let shape = general_variant(request.kernel, request.device, request.shape())?;
         Ok(self.find(&shape).unwrap_or_else(|| self.build(request, shape))?.choose(request))
     }
 
@@ -47,6 +47,7 @@ impl Pipelines {
     fn build(&self, request: &Request, shape: Variant) -> Result<Arc<Family>> {
         let _one_at_a_time = self.building.lock();
         self.find(&shape).unwrap_or_else(|| {
+            request.kernel.remember(request.shape());
             let family = Family::new(request, shape.clone()).map(Arc::new);
             if !family.as_ref().is_err_and(|error| error.code == Code::OutOfMemory) {
                 self.built.write().insert(shape, family.clone());
@@ -56,19 +57,27 @@ impl Pipelines {
     }
 }
 
-/// The variant that assumes nothing more than the launch's shape.
-fn shape(request: &Request) -> Result<Variant> {
-    let dynamic_shared_capacity = match request.configuration.dynamic_shared_bytes {
+impl Request<'_> {
+    fn shape(&self) -> Shape {
+        let Configuration { block, dynamic_shared_bytes, .. } = *self.configuration;
+        Shape { block, dynamic_shared_bytes, stack_bytes: self.stack_bytes }
+    }
+}
+
+/// The variant that assumes nothing more than a launch's shape.
+#[inline]
+pub(super) fn general_variant(kernel: &Kernel, device: &engine::Device, shape: Shape) -> Result<Variant> {
+    let dynamic_shared_capacity = match shape.dynamic_shared_bytes {
         0 => 0,
         bytes => {
-            let native = request.device.capabilities().max_shared_bytes;
-            shared_capacity(bytes, native.saturating_sub(request.kernel.usage()?.shared_bytes))
+            let native = device.capabilities().max_shared_bytes;
+            shared_capacity(bytes, native.saturating_sub(kernel.usage()?.shared_bytes))
         }
     };
     Ok(Variant {
-        block: request.configuration.block,
+        block: shape.block,
         dynamic_shared_capacity,
-        stack_bytes: request.stack_bytes,
+        stack_bytes: shape.stack_bytes,
         check_memory: settings().check_memory,
         assumptions: Default::default(),
     })

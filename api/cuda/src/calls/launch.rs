@@ -19,16 +19,13 @@ pub struct Arguments {
 impl Arguments {
     #[inline]
     pub fn gather(self, kernel: &Kernel) -> Result<Parameters> {
-        let mut block: Parameters = smallvec![0; kernel.parameter_bytes()];
         if self.extra.is_null() {
-            for (parameter, value) in kernel.parameters().iter().zip(self.each.take(kernel.parameters().len())?) {
-                let bytes = value.take(parameter.size as usize)?;
-                block[parameter.offset as usize..][..bytes.len()].copy_from_slice(bytes);
-            }
-        } else {
-            require(self.each.is_null())?;
-            copy_buffer(self.buffer()?, &mut block)?;
+            let values = self.each.take(kernel.parameters().len())?;
+            return kernel.pack(values.len(), |index, size| values[index].take(size));
         }
+        require(self.each.is_null())?;
+        let mut block: Parameters = smallvec![0; kernel.parameter_bytes()];
+        copy_buffer(self.buffer()?, &mut block)?;
         Ok(block)
     }
 
