@@ -55,9 +55,13 @@ impl Device {
     /// What kernels may touch, in order. Mappings that follow each other are one range.
     fn reachable(&self) -> Vec<Range<u64>> {
         let distinct = all_allocations().into_iter().filter(|found| found.base == found.host_base);
-        let mut own: Vec<_> = distinct.filter_map(|found| visits::known_base(self, &found).map(|base| base..base + found.bytes)).collect();
+        let mut own: Vec<_> = distinct
+            .filter_map(|found| visits::known_base(self, &found).map(|base| base..base + found.bytes))
+            .collect();
         own.sort_by_key(|range| range.start);
-        own.chunk_by(|first, second| first.end == second.start).map(|run| run[0].start..run[run.len() - 1].end).collect()
+        own.chunk_by(|first, second| first.end == second.start)
+            .map(|run| run[0].start..run[run.len() - 1].end)
+            .collect()
     }
 
     /// The pipeline, with a table of the allocations that there are now.

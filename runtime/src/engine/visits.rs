@@ -50,7 +50,9 @@ impl Device {
 
 /// Where `device` reaches the first byte of an allocation, if it can without importing anything more.
 pub fn known_base(device: &Device, allocation: &Allocation) -> Option<u64> {
-    let visit = || VISITS.lock().get(&allocation.id)?.iter().find(|visit| ptr::eq(visit.device, device)).map(|visit| visit.base);
+    let visit = || {
+        VISITS.lock().get(&allocation.id)?.iter().find(|visit| ptr::eq(visit.device, device)).map(|visit| visit.base)
+    };
     if ptr::eq(allocation.device, device) { Some(allocation.device_base) } else { visit() }
 }
 
