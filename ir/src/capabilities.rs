@@ -65,6 +65,10 @@ bitflags::bitflags! {
         const MASKED_LOADS = 1 << 28;
         /// Matrix products run on [`Capabilities::matrix_units`].
         const MATRICES = 1 << 29;
+        /// A subgroup sums, or otherwise reduces, a value of its active lanes in one operation.
+        const SUBGROUP_REDUCE = 1 << 30;
+        /// Atomic minimum, maximum, and, or and xor work in all global memory. PCIe does not carry them to the host's.
+        const GLOBAL_ATOMIC_LOGIC = 1 << 31;
         /// Workgroups start in the order of their ids.
         const ORDERED_WORKGROUPS = 1 << 40;
     }
@@ -94,6 +98,8 @@ bitflags::bitflags! {
         const SHIFTED_PACK = 1 << 12;
         /// OpenCL's flavour of SPIR-V, which Level Zero takes, instead of Vulkan's.
         const KERNEL = 1 << 16;
+        /// LLVM IR, which ROCm's compiler takes, instead of SPIR-V.
+        const LLVM = 1 << 17;
     }
 }
 

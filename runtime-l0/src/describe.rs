@@ -86,6 +86,7 @@ fn capabilities(properties: &Properties) -> Capabilities {
     // There are no `SHARED_ATOMICS64`: Intel's compiler imitates them with a lock.
     let offered = [
         (Features::SHARED_VIEWS | Features::MASKED_LOADS, true),
+        (Features::SUBGROUP_REDUCE | Features::GLOBAL_ATOMIC_LOGIC, true),
         (Features::FP16, module.flags & ze::MODULE_FP16 != 0),
         (Features::FP64, has_fp64),
         (Features::DOT_PRODUCT, module.flags & ze::MODULE_DP4A != 0),

@@ -126,7 +126,19 @@ pub enum Accumulation {
     Rounded(Rounding),
 }
 
-/// A product that the device computes for a subgroup of 32.
+/// The lanes in which a device wants the elements of its matrices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum MatrixLanes {
+    /// As in PTX, for a subgroup of 32.
+    Quads,
+    /// The product is 16×16, and lane `l` holds line `l % 16` of each matrix: a row of A, or a column of B or the sum.
+    /// The subgroup's *groups* of 16 lanes divide k between them. Each has consecutive rows of the sum.
+    Lines,
+    /// The same, but both groups hold all of k, and the rows of the sum alternate between them.
+    CopiedLines,
+}
+
+/// A product that the device computes for a warp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MatrixUnit {
     pub shape: MatrixShape,
@@ -134,11 +146,18 @@ pub struct MatrixUnit {
     pub sum: Element,
     /// [`Tiles::is_interleaved`] for A, B and the sum. Vulkan leaves layouts open, so a probe finds these.
     pub is_interleaved: [bool; 3],
+    /// Unless these are quads, the shape is 16×8.
+    pub lanes: MatrixLanes,
 }
 
 impl MatrixUnit {
     pub fn new(m: u8, n: u8, k: u16, factor: Element, sum: Element) -> Self {
-        Self { shape: MatrixShape { m, n, k }, factor, sum, is_interleaved: [false; 3] }
+        Self { shape: MatrixShape { m, n, k }, factor, sum, is_interleaved: [false; 3], lanes: MatrixLanes::Quads }
+    }
+
+    pub fn product(self) -> Product {
+        let Self { shape, factor, sum, .. } = self;
+        Product { shape, a: factor, b: factor, c: sum, d: sum, accumulation: Accumulation::Plain }
     }
 
     /// The tiles of A, B and the sum.
@@ -153,4 +172,6 @@ impl MatrixUnit {
 pub enum Matrix {
     Multiply(Product),
     Native(MatrixUnit),
+    /// The registers of A and B, in lines, to the 32-bit elements of A × B. The whole subgroup takes part.
+    Lines(MatrixUnit),
 }

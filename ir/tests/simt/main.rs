@@ -24,7 +24,12 @@ fn device(subgroup_size: u32, missing: Features) -> Capabilities {
 
 fn devices() -> [Capabilities; 4] {
     let (warps, progress) = (Features::SUBGROUP32, Features::SUBGROUP_PROGRESS);
-    [device(32, Features::empty()), device(64, Features::empty()), device(32, progress), device(8, warps | progress)]
+    [
+        device(32, Features::empty()),
+        device(64, Features::empty()),
+        device(32, progress | Features::SUBGROUP_REDUCE),
+        device(8, warps | progress),
+    ]
 }
 
 fn lower(function: &Function, threads: u32, capabilities: &Capabilities) -> Lowered {

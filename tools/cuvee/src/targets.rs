@@ -84,7 +84,9 @@ fn gpu() -> Capabilities {
             | Features::DOT_PRODUCT
             | Features::SUBGROUP32
             | Features::SUBGROUP_PROGRESS
+            | Features::SUBGROUP_REDUCE
             | Features::SHARED_VIEWS
+            | Features::GLOBAL_ATOMIC_LOGIC
             | Features::GLOBAL_ATOMIC_ADD_F32
             | Features::CLOCK,
         dialect: Dialect::MAXIMAL_RECONVERGENCE

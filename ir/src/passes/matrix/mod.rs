@@ -1,42 +1,50 @@
 //! Lowers matrix products to the device's matrix units where one fits, and otherwise to shuffles.
 
+mod lines;
 mod probe;
 mod rows;
 mod shuffles;
 
 use crate::{
-    Accumulation, Builder, Features, Float, Kernel, Matrix, MatrixUnit, Op, Product, Synchronize, Tiles, Type, Value,
-    Values, Warp,
+    Accumulation, Builder, Capabilities, Features, Float, Function, Kernel, Matrix, MatrixLanes, MatrixUnit, Op,
+    Product, Synchronize, Tiles, Type, Value, Values, Warp,
 };
 
+pub use lines::move_lanes;
 pub use probe::probe;
 pub use rows::compute_addresses;
 
 const ALL_LANES: u32 = u32::MAX;
 
 pub fn lower(kernel: &mut Kernel) {
-    let ops = || kernel.body.insts.values().map(|inst| inst.op);
-    if !ops().any(|op| matches!(op, Op::Matrix(_))) {
+    if !kernel.body.insts.values().any(|inst| matches!(inst.op, Op::Matrix(_))) {
         return;
     }
-    // The treatment of denormals is open, so take the kernel's own, which costs nothing.
-    let flush = ops().any(|op| matches!(op, Op::Float(Float::Arithmetic(_, mode)) if mode.flush));
-    let capabilities = kernel.capabilities;
-    let has_units = capabilities.has(Features::MATRICES | Features::SUBGROUP32) && capabilities.subgroup_size == 32;
+    let (flush, capabilities) = (flushes(&kernel.body), kernel.capabilities);
     let mut is_emulated = false;
     kernel.body.rewrite(|b, inst| {
         let Op::Matrix(Matrix::Multiply(product)) = inst.op else { return None };
-        Some(match capabilities.matrix_units.iter().find(|unit| has_units && fits(unit, product)) {
+        Some(match capabilities.matrix_units.iter().find(|unit| is_usable(unit, capabilities) && fits(unit, product)) {
             Some(&unit) => on_unit(b, unit, product, &inst.args),
             None => {
                 is_emulated = true;
-                shuffles::multiply(b, product, &inst.args, flush)
+                shuffles::multiply(b, product, &inst.args, flush, shuffles::within_warp)
             }
         })
     });
     if is_emulated {
         kernel.note_emulation("matrices by shuffles");
     }
+}
+
+/// The treatment of denormals is open, so products take the kernel's own, which costs nothing.
+fn flushes(function: &Function) -> bool {
+    function.insts.values().any(|inst| matches!(inst.op, Op::Float(Float::Arithmetic(_, mode)) if mode.flush))
+}
+
+fn is_usable(unit: &MatrixUnit, capabilities: &Capabilities) -> bool {
+    capabilities.has(Features::MATRICES | Features::SUBGROUP32)
+        && (capabilities.subgroup_size == 32 || unit.lanes == MatrixLanes::Lines)
 }
 
 fn fits(unit: &MatrixUnit, product: Product) -> bool {

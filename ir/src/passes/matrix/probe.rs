@@ -1,25 +1,27 @@
 //! Finds the order in which each matrix unit takes its registers, by comparing it with the product by shuffles.
-//! A unit that keeps elements in other lanes than PTX does is dropped: moving them would cost what it saves.
+//! A unit that keeps elements in other lanes than it claims is dropped.
 
-use super::{ALL_LANES, on_unit, shuffles};
+use super::{ALL_LANES, is_usable, on_unit, shuffles};
 use crate::passes::float::Runner;
 use crate::{
-    Access, Accumulation, Builder, Capabilities, Element, Features, Float, FloatMode, Format, Function, MatrixUnit,
-    Module, Op, Product, Space, Synchronize, Terminator, Type, Value, Values, Warp,
+    Access, Builder, Capabilities, Element, Features, Float, FloatMode, Format, Function, MatrixLanes, MatrixUnit,
+    Module, Op, Space, Special, Synchronize, Terminator, Type, Value, Values, Warp,
 };
 
 /// Leaves the units that work, each with its order.
 pub fn probe<E: std::fmt::Display>(capabilities: &mut Capabilities, run: &mut Runner<E>) {
-    let is_possible = capabilities.has(Features::MATRICES | Features::SUBGROUP32) && capabilities.subgroup_size == 32;
-    let claimed = std::mem::take(&mut capabilities.matrix_units);
-    let mut agreeing_lanes = vec![0; claimed.iter().flat_map(|&unit| orders(unit)).count()];
-    if is_possible
-        && !claimed.is_empty()
-        && let Err(error) = run(module(&claimed), capabilities, 32, &mut agreeing_lanes)
+    let mut claimed = std::mem::take(&mut capabilities.matrix_units);
+    claimed.retain(|unit| is_usable(unit, capabilities));
+    let warps = capabilities.subgroup_size.div_ceil(32);
+    let mut agreeing_lanes = vec![0; warps as usize * claimed.iter().flat_map(|&unit| orders(unit)).count()];
+    if !claimed.is_empty()
+        && let Err(error) = run(module(&claimed, warps), capabilities, 32 * warps, &mut agreeing_lanes)
     {
         log::warn!("the driver's cooperative matrices do not work: {error}");
     }
-    let candidates = claimed.into_iter().flat_map(orders).zip(agreeing_lanes);
+    let in_all_warps =
+        agreeing_lanes.chunks(warps as usize).map(|masks| masks.iter().fold(ALL_LANES, |all, one| all & one));
+    let candidates = claimed.into_iter().flat_map(orders).zip(in_all_warps);
     let candidates = candidates.inspect(|(unit, lanes)| log::debug!("{unit:?} is right in lanes {lanes:#x}"));
     capabilities.matrix_units = candidates.filter(|&(_, lanes)| lanes == ALL_LANES).map(|(unit, _)| unit).collect();
     capabilities.features.set(Features::MATRICES, !capabilities.matrix_units.is_empty());
@@ -27,7 +29,7 @@ pub fn probe<E: std::fmt::Display>(capabilities: &mut Capabilities, run: &mut Ru
 
 /// The unit in each order that makes a difference.
 fn orders(unit: MatrixUnit) -> impl Iterator<Item = MatrixUnit> {
-    let matters = unit.tiles().map(|tiles| tiles.lines > 1 && tiles.depth > 1);
+    let matters = unit.tiles().map(|tiles| unit.lanes == MatrixLanes::Quads && tiles.lines > 1 && tiles.depth > 1);
     let orders = (0..8).map(|bits| [0, 1, 2].map(|index| bits >> index & 1 != 0));
     let distinct = orders.filter(move |order| (0..3).all(|index| matters[index] || !order[index]));
     distinct.map(move |is_interleaved| MatrixUnit { is_interleaved, ..unit })
@@ -37,7 +39,7 @@ fn orders(unit: MatrixUnit) -> impl Iterator<Item = MatrixUnit> {
 fn scrambled(b: &Builder, element: Element, seed: u32) -> Value {
     let ty = Type::from_bits(element.bits()).unwrap_or(Type::B32);
     let parts = (0..element.per_register()).map(|part| {
-        let mixed = b.mul(b.add(b.lane(), 32 * (4 * seed + part) + 1), 0x9e37_79b9u32);
+        let mixed = b.mul(b.add(b.special(Special::FlatThreadId), 32 * (4 * seed + part) + 1), 0x9e37_79b9u32);
         let number = b.shr_s(b.mul(b.xor(mixed, b.shr_u(mixed, 15)), 0x85eb_ca6bu32), 29);
         let format = match element {
             Element::F16 => Format::F16,
@@ -50,24 +52,24 @@ fn scrambled(b: &Builder, element: Element, seed: u32) -> Value {
     b.concatenate(&parts.collect::<Values>())
 }
 
-/// Stores, for each order of each unit, the lanes in which it gives the right sums.
-fn module(units: &[MatrixUnit]) -> Module {
+/// Stores, for each order of each unit, the lanes of each warp in which it gives the right sums.
+fn module(units: &[MatrixUnit], warps: u32) -> Module {
     let mut function = Function::new("matrix_probe", &[], &[]);
     let b = Builder::new(&mut function);
-    let mut address = b.argument(Type::B64, 0);
+    let warp = b.resize_u(b.div_u(b.special(Special::FlatThreadId), 32), Type::B64);
+    let mut address = b.add(b.argument(Type::B64, 0), b.mul(warp, 4));
     for &unit in units {
-        let MatrixUnit { shape, factor, sum, .. } = unit;
-        let product = Product { shape, a: factor, b: factor, c: sum, d: sum, accumulation: Accumulation::Plain };
+        let (MatrixUnit { factor, sum, .. }, product) = (unit, unit.product());
         let elements = unit.tiles().into_iter().zip([factor, factor, sum]);
         let elements = elements.flat_map(|(tiles, element)| std::iter::repeat_n(element, tiles.registers()));
         let operands: Values = elements.zip(0..).map(|(element, seed)| scrambled(&b, element, seed)).collect();
-        let expected = shuffles::multiply(&b, product, &operands, false);
+        let expected = shuffles::multiply(&b, product, &operands, false, shuffles::within_warp);
         for candidate in orders(unit) {
             let sums = on_unit(&b, candidate, product, &operands).into_iter().zip(&expected);
             let agrees = sums.fold(b.bool(true), |all, (got, &wanted)| b.and(all, b.eq(got, wanted)));
             let lanes = b.op(Op::Sync(Synchronize::Warp(Warp::Ballot)), &[b.u32(ALL_LANES), agrees], Type::B32);
             b.if_then(b.eq(b.lane(), 0), || b.store(Access::plain(Space::Global), address, lanes));
-            address = b.add(address, 4);
+            address = b.add(address, 4 * warps);
         }
     }
     b.terminate(Terminator::Exit);

@@ -6,19 +6,22 @@ use crate::{
     Values, Warp,
 };
 
-fn from_lane(b: &Builder, value: Value, lane: Value) -> Value {
+/// A register of a lane of this warp.
+pub type FromLane = fn(&Builder, Value, Value) -> Value;
+
+pub fn within_warp(b: &Builder, value: Value, lane: Value) -> Value {
     match b.ty(value) {
-        Type::B64 => b.pack(from_lane(b, b.low(value), lane), from_lane(b, b.high(value), lane)),
+        Type::B64 => b.pack(within_warp(b, b.low(value), lane), within_warp(b, b.high(value), lane)),
         ty => b.op(Op::Sync(Synchronize::Warp(Warp::Shuffle)), &[b.u32(ALL_LANES), value, lane], ty),
     }
 }
 
-fn convert(b: &Builder, value: Value, from: Format, to: Format) -> Value {
+pub fn convert(b: &Builder, value: Value, from: Format, to: Format) -> Value {
     b.op(Op::Float(Float::Convert { from, to: FloatMode::nearest(to), finite: false }), &[value], to.ty())
 }
 
 /// The elements in a register, in the type of the sums. Bytes and single bits stay packed.
-fn unpacked(b: &Builder, element: Element, register: Value) -> Values {
+pub fn unpacked(b: &Builder, element: Element, register: Value) -> Values {
     let format = match element {
         Element::F16 => Format::F16,
         Element::Bf16 => Format::Bf16,
@@ -55,7 +58,7 @@ fn accumulate(b: &Builder, product: Product, flush: bool, [sum, left, right]: [V
     }
 }
 
-pub fn multiply(b: &Builder, product: Product, operands: &[Value], flush: bool) -> Values {
+pub fn multiply(b: &Builder, product: Product, operands: &[Value], flush: bool, from_lane: FromLane) -> Values {
     let [(a_tiles, a_registers), (b_tiles, b_registers), (c_tiles, c_registers)] = fragments(product, operands);
     let addends: Values = c_registers.iter().flat_map(|&register| unpacked(b, product.c, register)).collect();
     let saturates = product.accumulation == Accumulation::Saturating;

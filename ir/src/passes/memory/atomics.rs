@@ -43,6 +43,10 @@ fn is_native(op: Atomic, space: Space, features: Features) -> bool {
         (Atomic::AddFloat(Format::F32), _) => Features::SHARED_ATOMIC_ADD_F32,
         (Atomic::AddFloat(Format::F64), _) => Features::SHARED_ATOMIC_ADD_F64,
         (
+            Atomic::MinU | Atomic::MinS | Atomic::MaxU | Atomic::MaxS | Atomic::And | Atomic::Or | Atomic::Xor,
+            Space::Global,
+        ) => Features::GLOBAL_ATOMIC_LOGIC,
+        (
             Atomic::AddFloat(_) | Atomic::MinFloat(_) | Atomic::MaxFloat(_) | Atomic::Increment | Atomic::Decrement,
             _,
         ) => {

@@ -11,7 +11,7 @@ pub enum Lanes<'a> {
     Board { board: &'a Board, threads: u32 },
 }
 
-fn subgroup(b: &Builder, op: Subgroup, args: &[Value], result: Type) -> Value {
+pub fn subgroup(b: &Builder, op: Subgroup, args: &[Value], result: Type) -> Value {
     b.emit(Op::Sync(Synchronize::Subgroup(op)), args, &[result]).first()
 }
 
@@ -41,7 +41,7 @@ fn butterfly(b: &Builder, lane: Value) -> Option<Value> {
 }
 
 /// The value that changes no result of a reduction.
-fn identity(b: &Builder, op: Binary) -> Value {
+pub fn identity(b: &Builder, op: Binary) -> Value {
     b.u32(match op {
         Binary::And | Binary::MinU => u32::MAX,
         Binary::MinS => i32::MAX as u32,

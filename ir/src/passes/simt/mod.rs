@@ -13,6 +13,7 @@ mod pauses;
 mod plan;
 mod polling;
 mod recompute;
+mod reduce;
 mod resume;
 mod rounds;
 mod site;
@@ -24,8 +25,10 @@ use crate::analysis::uniformity::Flow;
 use crate::{Builder, Features, Function, Kernel, Op, Result, Special, Synchronize, Type, Values};
 use board::Board;
 use lanes::Lanes;
+pub(super) use lanes::subgroup;
 use plan::{Machine, Survey};
 use polling::Poll;
+pub(super) use reduce::is_whole;
 use rounds::Group;
 use site::Site;
 
@@ -77,6 +80,10 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
         restore_dominance(&mut kernel.body, Lifetime::Unknown);
         ordering::relax_barriers(&mut kernel.body);
     }
+    if native && !kernel.capabilities.has(Features::SUBGROUP_REDUCE) {
+        reduce::by_shuffles(&mut kernel.body, size);
+    }
+    super::matrix::move_lanes(kernel);
     waiting::keep_vectors_whole(&mut kernel.body, !machine.subgroup_progress && waits_for_blocks);
     let numbers_blocks = waits_for_blocks && !kernel.capabilities.has(Features::ORDERED_WORKGROUPS);
     let first = numbers_blocks.then(|| polling::number_blocks_on_arrival(&mut kernel.body, board.reserve(1)));
