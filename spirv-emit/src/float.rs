@@ -94,7 +94,7 @@ impl Emitter<'_> {
             Spelling::Core(op) => self.out.op(op, shape, &args),
             Spelling::Extended(op) => self.out.glsl(op, shape, &args),
         };
-        self.pin_down(op, id);
+        self.pin_down(op, id, shape);
         id
     }
 

@@ -1,7 +1,7 @@
 //! What the Kernel flavour spells differently. Its consumers are built on LLVM, which exploits what GPUs leave open.
 
 use crate::emitter::Emitter;
-use crate::writer::{Id, Shape};
+use crate::writer::{Id, Scalar, Shape};
 use cuvee_ir::{Access, Binary, InstData, NativeFloat, Op, Space, Type, Unary, Value};
 use spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, FunctionParameterAttribute, GlslStd450Op as Glsl, MemorySemantics,
@@ -128,11 +128,13 @@ impl Emitter<'_> {
     }
 
     /// Keeps the driver from changing a floating-point result.
-    pub fn pin_down(&mut self, op: NativeFloat, result: Id) {
+    pub fn pin_down(&mut self, op: NativeFloat, result: Id, shape: Shape) {
         match op {
             _ if !self.out.is_kernel => self.out.decorate(result, Decoration::NoContraction, &[]),
-            // Out of range, a plain conversion is poison.
-            NativeFloat::ToInt { .. } => self.out.decorate(result, Decoration::SaturatedConversion, &[]),
+            // Out of range, a plain conversion is poison. A 64-bit one is used only where it is in range.
+            NativeFloat::ToInt { .. } if shape.scalar != Scalar::Int(64) => {
+                self.out.decorate(result, Decoration::SaturatedConversion, &[]);
+            }
             _ => {}
         }
     }
