@@ -29,11 +29,15 @@ struct Buffers {
 impl Buffers {
     /// The number of this use, from 1, and its buffer.
     fn next(self, b: &Builder) -> (Value, Value) {
-        // `Builder::get` would take the value from an earlier use in this block, and a later pass may put one between.
-        let turn = b.add(b.emit(Op::Get(self.uses), &[], &[Type::B32]).first(), 1);
+        let turn = b.add(read(b, self.uses), 1);
         b.set(self.uses, turn);
         (turn, b.add(b.mul(b.and(turn, 1), self.bytes), self.address))
     }
+}
+
+/// `Builder::get` would take the value from an earlier use in this block, and a later pass may put one between.
+fn read(b: &Builder, counter: Var) -> Value {
+    b.emit(Op::Get(counter), &[], &[Type::B32]).first()
 }
 
 pub struct Board {
@@ -96,8 +100,8 @@ impl Board {
         let (_, word) = buffers.next(b);
         b.if_then(predicate, || _ = b.atomic(Atomic::Add, ATOMIC, word, b.u32(1)));
         barrier(b, orders_global);
-        let (before, total) = (b.get(this), b.load(PLAIN, Type::B32, word));
-        b.set(this, b.get(other));
+        let (before, total) = (read(b, this), b.load(PLAIN, Type::B32, word));
+        b.set(this, read(b, other));
         b.set(other, total);
         b.sub(total, before)
     }
