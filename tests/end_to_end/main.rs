@@ -3,11 +3,13 @@
 //! `CUVEE` names the command to test; without it, this checkout's is built.
 
 mod benchmarks;
+mod building;
 mod compile;
 mod devices;
 mod doctor;
 mod lab;
 mod level_zero;
+mod precompile;
 mod profile;
 mod programs;
 mod random;
@@ -23,7 +25,9 @@ fn main() -> Result<ExitCode> {
     let groups = [
         programs::trials()?,
         benchmarks::trials()?,
+        building::trials(),
         compile::trials()?,
+        precompile::trials(),
         devices::trials(),
         doctor::trials(),
         profile::trials(),

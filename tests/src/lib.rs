@@ -4,6 +4,7 @@ pub mod bench;
 pub mod cuvee;
 pub mod driver;
 pub mod nvcc;
+pub mod package;
 pub mod process;
 pub mod programs;
 pub mod rigs;

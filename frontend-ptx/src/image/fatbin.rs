@@ -48,20 +48,28 @@ pub(super) fn split(mut section: &[u8]) -> Result<Vec<&[u8]>, LoadError> {
 }
 
 /// A container that holds only this PTX, whose target has the number `architecture`.
-pub fn fatbin_of(ptx: &[u8], architecture: u32) -> Vec<u8> {
+pub fn fatbin_of(ptx: &str, architecture: u32, is_relocatable: bool) -> Vec<u8> {
     const FLAGS_64_BIT_LINUX: u64 = 0x11;
-    let payload_bytes = (ptx.len() + 1).next_multiple_of(8);
-    let mut container = vec![0; HEADER_BYTES + ENTRY_HEADER_BYTES + payload_bytes];
-    let mut put = |offset: usize, bytes: &[u8]| container[offset..][..bytes.len()].copy_from_slice(bytes);
-    put(0, &MAGIC);
-    put(4, &[1, 0, HEADER_BYTES as u8, 0]);
-    put(8, &((ENTRY_HEADER_BYTES + payload_bytes) as u64).to_le_bytes());
-    put(HEADER_BYTES, &[KIND_PTX as u8, 0, 1, 1, ENTRY_HEADER_BYTES as u8]);
-    put(HEADER_BYTES + 8, &(payload_bytes as u64).to_le_bytes());
-    put(HEADER_BYTES + 28, &architecture.to_le_bytes());
-    put(HEADER_BYTES + 40, &FLAGS_64_BIT_LINUX.to_le_bytes());
-    put(HEADER_BYTES + ENTRY_HEADER_BYTES, ptx);
-    container
+    /// The entry's header is followed by the place and length of options for NVIDIA's assembler, and then by those.
+    const OPTIONS: usize = ENTRY_HEADER_BYTES + 8;
+    const PAYLOAD: usize = OPTIONS + 24;
+    let options = if is_relocatable { "--compile-only" } else { "" };
+    let version = ptx.lines().find_map(|line| line.strip_prefix(".version")?.trim().split_once('.'));
+    let [major, minor] = <[_; 2]>::from(version.unwrap_or_default()).map(|number| number.parse().unwrap_or(0u16));
+
+    let mut entry = vec![0; PAYLOAD + (ptx.len() + 1).next_multiple_of(8)];
+    let entry_bytes = entry.len() as u64;
+    let mut put = |offset: usize, bytes: &[u8]| entry[offset..][..bytes.len()].copy_from_slice(bytes);
+    put(0, &[KIND_PTX as u8, 0, 1, 1, PAYLOAD as u8]);
+    put(8, &(entry_bytes - PAYLOAD as u64).to_le_bytes());
+    put(20, &[ENTRY_HEADER_BYTES as u8]);
+    put(24, [minor.to_le_bytes(), major.to_le_bytes()].as_flattened());
+    put(28, &architecture.to_le_bytes());
+    put(40, &FLAGS_64_BIT_LINUX.to_le_bytes());
+    put(ENTRY_HEADER_BYTES, &[OPTIONS as u8, 0, 0, 0, options.len() as u8]);
+    put(OPTIONS, options.as_bytes());
+    put(PAYLOAD, ptx.as_bytes());
+    [&MAGIC[..], &[1, 0, HEADER_BYTES as u8, 0], &entry_bytes.to_le_bytes(), &entry].concat()
 }
 
 struct Entry<'a> {

@@ -1,5 +1,6 @@
 //! The real compilers and drivers that tests use, pinned, and installed on first use without root.
 
+pub mod build_tools;
 pub mod clients;
 mod debian_mesa;
 mod install;

@@ -10,8 +10,7 @@ use object::read::elf::{Dyn, FileHeader};
 use object::{FileKind, LittleEndian};
 use serde::Serialize;
 
-use crate::kernels::{Input, Refusal};
-use crate::targets::Target;
+use crate::kernels::{Refusal, Survey};
 
 /// NVIDIA's libraries that need NVIDIA's driver or hold only machine code, by the start of their names.
 const NEEDS_NVIDIA: [&str; 16] = [
@@ -35,17 +34,6 @@ const NEEDS_NVIDIA: [&str; 16] = [
 /// Kernels named for each emulation in the text form.
 const EXAMPLES: usize = 3;
 
-#[derive(clap::Args)]
-pub struct Options {
-    #[command(flatten)]
-    input: Input,
-    /// Check for this device [default: the first GPU of this machine]
-    #[arg(long, value_name = "NAME")]
-    target: Option<Target>,
-    #[command(flatten)]
-    style: crate::Style,
-}
-
 #[derive(Serialize)]
 struct Report {
     device: String,
@@ -58,7 +46,7 @@ struct Report {
     works: bool,
 }
 
-pub fn run(options: &Options) -> Result<ExitCode> {
+pub fn run(options: &Survey) -> Result<ExitCode> {
     let modules = options.input.load()?;
     let (device, capabilities) = match options.target {
         Some(target) => (target.name(), target.capabilities()),

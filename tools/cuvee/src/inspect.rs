@@ -9,7 +9,7 @@ use cuvee_ir::{Capabilities, Dialect};
 use cuvee_runtime_hal::{self as hal, Adapter};
 use serde::Serialize;
 
-use crate::kernels::{Input, Refusal};
+use crate::kernels::{Refusal, Survey};
 use crate::targets::Target;
 
 /// The statistics of the text form, in lower case, as RADV, ANV, NVIDIA's driver and the Level Zero back end name them.
@@ -31,17 +31,6 @@ const HEADLINES: [&str; 15] = [
     "spill bytes",
 ];
 
-#[derive(clap::Args)]
-pub struct Options {
-    #[command(flatten)]
-    input: Input,
-    /// Take the device for this one and run no self-test, as for a stand-in that executes nothing
-    #[arg(long, value_name = "NAME")]
-    target: Option<Target>,
-    #[command(flatten)]
-    style: crate::Style,
-}
-
 #[derive(Serialize)]
 struct Report {
     device: String,
@@ -56,7 +45,7 @@ struct Built {
     statistics: Vec<(String, String)>,
 }
 
-pub fn run(options: &Options) -> Result<ExitCode> {
+pub fn run(options: &Survey) -> Result<ExitCode> {
     let modules = options.input.load()?;
     let (adapter, capabilities) = choose(options.target)?;
     let device = adapter.open()?;

@@ -1,18 +1,18 @@
 //! The kernels of a file, and the launch shape for which each is compiled when no launch says.
 
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cuvee_frontend_ptx::{ImageKind, LoadError, Program, limits, programs_in};
+use cuvee_frontend_ptx::{LoadError, Program, programs_in};
 use cuvee_ir::{Capabilities, Lowered, Variant};
 use rayon::iter::Either;
 use rayon::prelude::*;
 use serde::Serialize;
+
+use crate::targets::Target;
 
 const DEFAULT_THREADS: u32 = 256;
 const MAX_THREADS: u32 = 1024;
@@ -21,18 +21,36 @@ const MAX_THREADS: u32 = 1024;
 pub struct Input {
     /// PTX, a fatbin, an executable, a shared library or an object file
     file: PathBuf,
-    /// Only the kernels whose names contain this
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
-    kernel: String,
     /// Threads in a block, for each kernel that allows it [default: the kernel's own bound, or 256]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_block)]
     block: Option<[u32; 3]>,
     /// Bytes of dynamic shared memory, for the kernels that use any
     #[arg(long, value_name = "BYTES", default_value_t = 16384)]
     dynamic_shared: u32,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Only the kernels whose names contain this
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    kernel: String,
     /// Kernels to compile at once [default: one for each core]
     #[arg(short, long)]
     jobs: Option<NonZeroUsize>,
+}
+
+/// The options of a command that reports on a file's kernels.
+#[derive(clap::Args)]
+pub struct Survey {
+    #[command(flatten)]
+    pub input: Input,
+    /// Compile for this kind of device, and run no self-test [default: the first GPU of this machine]
+    #[arg(long, value_name = "NAME")]
+    pub target: Option<Target>,
+    #[command(flatten)]
+    pub style: crate::Style,
 }
 
 /// The modules of one file.
@@ -42,18 +60,30 @@ pub struct Modules<'a> {
     programs: Vec<Result<Program, LoadError>>,
 }
 
-#[derive(Serialize)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Refusal {
     /// `None` if a whole module cannot be read.
-    kernel: Option<String>,
-    reason: String,
+    pub kernel: Option<String>,
+    pub reason: String,
+}
+
+impl Selection {
+    pub fn start_threads(&self) -> Result<()> {
+        // Drivers' compilers recurse as deeply as they would on a main thread.
+        let threads = rayon::ThreadPoolBuilder::new().stack_size(8 << 20);
+        Ok(threads.num_threads(self.jobs.map_or(0, NonZeroUsize::get)).build_global()?)
+    }
+
+    pub fn includes(&self, kernel: &str) -> bool {
+        kernel.contains(&self.kernel)
+    }
 }
 
 impl Input {
     pub fn load(&self) -> Result<Modules<'_>> {
-        rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get)).build_global()?;
+        self.selection.start_threads()?;
         let (major, minor) = crate::settings()?.compute_capability;
-        let file = read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
+        let file = crate::os::read(&self.file).with_context(|| format!("cannot read {}", self.file.display()))?;
         let images = programs_in(&file).with_context(|| self.file.display().to_string())?;
         let programs = images.par_iter().map(|images| Program::load(images, major * 10 + minor)).collect();
         Ok(Modules { input: self, file, programs })
@@ -67,17 +97,12 @@ impl Input {
     }
 }
 
-/// Reads a file or a pipe. Devices such as /dev/zero never end.
-fn read(path: &Path) -> Result<Vec<u8>> {
-    use std::os::unix::fs::FileTypeExt;
-    anyhow::ensure!(!path.metadata()?.file_type().is_char_device(), "it is a device");
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    (&mut file).take(4).read_to_end(&mut bytes)?;
-    // Text is one image, so one byte past the limit is enough to have it refused.
-    let most = if ImageKind::of(&bytes) == ImageKind::Text { limits::IMAGE_BYTES as u64 } else { u64::MAX };
-    bytes.try_reserve_exact(file.metadata()?.len().min(most) as usize)?;
-    file.take(most).read_to_end(&mut bytes)?;
-    Ok(bytes)
+/// Turns a failure into its reason. A fault in the compiler then refuses one kernel only.
+pub fn surviving<T, E: fmt::Display>(compile: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
+    match panic::catch_unwind(AssertUnwindSafe(compile)) {
+        Ok(result) => result.map_err(|error| error.to_string()),
+        Err(_) => Err("the compiler failed; please report this".into()),
+    }
 }
 
 impl Modules<'_> {
@@ -94,19 +119,13 @@ impl Modules<'_> {
                 Err(error) => refusals.push(Refusal { kernel: None, reason: error.to_string() }),
             }
         }
-        kernels.retain(|(_, (_, kernel))| kernel.name.contains(&self.input.kernel));
+        kernels.retain(|(_, (_, kernel))| self.input.selection.includes(&kernel.name));
         let (compiled, refused): (_, Vec<_>) =
             kernels.into_par_iter().with_max_len(1).partition_map(|(program, (index, kernel))| {
                 let variant = self.input.variant(kernel);
-                let compile = || finish(cuvee_ir::lower(program.translate(index)?, &variant, capabilities)?);
-                // A fault in the compiler refuses this kernel only.
-                let result = panic::catch_unwind(AssertUnwindSafe(compile))
-                    .unwrap_or_else(|_| Err(cuvee_ir::Error::internal("the compiler failed; please report this")));
-                match result {
+                match surviving(|| finish(cuvee_ir::lower(program.translate(index)?, &variant, capabilities)?)) {
                     Ok(result) => Either::Left((kernel.name.as_str(), result)),
-                    Err(error) => {
-                        Either::Right(Refusal { kernel: Some(kernel.name.clone()), reason: error.to_string() })
-                    }
+                    Err(reason) => Either::Right(Refusal { kernel: Some(kernel.name.clone()), reason }),
                 }
             });
         refusals.extend(refused);
@@ -120,7 +139,7 @@ impl fmt::Display for Refusal {
     }
 }
 
-fn parse_block(text: &str) -> Result<[u32; 3]> {
+pub fn parse_block(text: &str) -> Result<[u32; 3]> {
     let mut block = [1; 3];
     for (axis, size) in text.split([',', 'x']).enumerate() {
         *block.get_mut(axis).context("a block has three sizes at most")? = size.trim().parse()?;

@@ -1,12 +1,16 @@
 //! The `cuvee` command.
 
 mod cache;
+mod cc;
 mod check;
 mod compile;
 mod devices;
 mod doctor;
+mod env;
 mod inspect;
 mod kernels;
+mod os;
+mod precompile;
 mod run;
 mod targets;
 
@@ -33,11 +37,17 @@ enum Command {
     /// Test each GPU with kernels whose results are known, and print a report to paste into a bug
     Doctor(doctor::Options),
     /// Say whether a program will work on this machine, without running it
-    Check(check::Options),
+    Check(kernels::Survey),
+    /// Compile a program's kernels into the cache, on all cores, so that its first run need not
+    Precompile(precompile::Options),
+    /// Compile CUDA sources as nvcc does, and always keep PTX that cuvee can run
+    Cc(cc::Options),
+    /// Print the settings under which CMake, make and Cargo build with `cuvee cc`
+    Env(env::Options),
     /// Translate every kernel in a file to SPIR-V; needs no GPU
     Compile(compile::Options),
     /// Build every kernel in a file with the GPU's own compiler, and print its registers and spills
-    Inspect(inspect::Options),
+    Inspect(kernels::Survey),
     /// Show or clear the cache of compiled kernels
     Cache(cache::Options),
     /// Print a script that completes cuvee's arguments in a shell
@@ -51,6 +61,9 @@ fn main() -> ExitCode {
         Command::Doctor(options) => doctor::run(&options),
         Command::Compile(options) => compile::run(&options),
         Command::Check(options) => check::run(&options),
+        Command::Precompile(options) => precompile::run(&options),
+        Command::Cc(options) => cc::run(&options),
+        Command::Env(options) => env::run(&options),
         Command::Inspect(options) => inspect::run(&options),
         Command::Cache(options) => cache::run(&options),
         Command::Completions { shell } => completions(shell),

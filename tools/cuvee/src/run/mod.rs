@@ -41,6 +41,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if !options.no_compiler_hooks {
         keep_ptx(&mut command, &folder);
     }
+    if env::var_os("CUVEE_NOTICE_SECONDS").is_none() {
+        command.env("CUVEE_NOTICE_SECONDS", "2");
+    }
     if options.check_memory {
         command.env("CUVEE_CHECK_MEMORY", "1");
     }

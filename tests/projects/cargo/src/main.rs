@@ -1,0 +1,2 @@
+//! `main` is that of the CUDA sources.
+#![no_main]

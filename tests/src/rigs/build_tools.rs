@@ -1,0 +1,29 @@
+//! The tools with which people build their own programs.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::install::{Source, installed};
+
+pub fn cmake() -> Result<PathBuf> {
+    Ok(installed("cmake", Source::Wheels(&["cmake==4.5.2"]), |_| Ok(()))?.join("cmake/data/bin/cmake"))
+}
+
+pub fn pkg_config() -> Result<PathBuf> {
+    Ok(installed("pkgconf", Source::Wheels(&["pkgconf==2.4.3.post2"]), |_| Ok(()))?.join("pkgconf/.bin/pkgconf"))
+}
+
+/// Debian 12's clang++ 19, behind a script that finds its libraries.
+pub fn clang() -> Result<PathBuf> {
+    const SCRIPT: &str = r#"#!/bin/sh
+LD_LIBRARY_PATH="${0%/*}/usr/lib/x86_64-linux-gnu" exec "${0%/*}/usr/lib/llvm-19/bin/clang++" "$@"
+"#;
+    let finish = |prefix: &Path| {
+        fs::write(prefix.join("clang++"), SCRIPT)?;
+        Ok(fs::set_permissions(prefix.join("clang++"), Permissions::from_mode(0o755))?)
+    };
+    Ok(installed("clang", Source::Debian { suite: "bookworm", packages: &["clang-19"] }, finish)?.join("clang++"))
+}

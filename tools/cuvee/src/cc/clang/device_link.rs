@@ -1,0 +1,66 @@
+//! The device link of relocatable code. The driver links the PTX, so this only has to register it as one module.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectKind, ObjectSymbol};
+
+use crate::os;
+
+/// Each relocatable unit calls a function of this name, followed by its id, when the program starts.
+const REGISTER: &str = "__cudaRegisterLinkedBinary";
+
+/// The ids of the units in the linker's objects and archives, less those that one of them has linked already.
+pub fn unlinked_units(linker_words: &[OsString]) -> Result<Vec<String>> {
+    let (mut called, mut defined) = (BTreeSet::new(), BTreeSet::new());
+    for path in files(linker_words) {
+        let file = os::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let members = ArchiveFile::parse(&*file).map(|archive| archive.members().flatten().collect::<Vec<_>>());
+        let objects = members.iter().flatten().filter_map(|member| member.data(&*file).ok()).chain([&*file]);
+        // The linker explains what is no object.
+        for object in objects.filter_map(|bytes| object::File::parse(bytes).ok()) {
+            for symbol in object.symbols().filter(|_| object.kind() == ObjectKind::Relocatable) {
+                let id = symbol.name().ok().and_then(|name| name.strip_prefix(REGISTER));
+                let id = id.filter(|id| id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+                if symbol.is_undefined() { &mut called } else { &mut defined }.extend(id.map(String::from));
+            }
+        }
+    }
+    Ok(called.difference(&defined).cloned().collect())
+}
+
+/// The files that are named, and the archives that `-l` finds through `-L`.
+fn files(words: &[OsString]) -> Vec<PathBuf> {
+    let after = |flag: &'static str| words.windows(2).filter(move |pair| pair[0] == flag).map(|pair| &pair[1]);
+    // The device runtime only serves launches from the device, which cuvee refuses.
+    let archives = after("-l").filter(|name| *name != "cudadevrt").filter_map(|name| {
+        let name = format!("lib{}.a", name.display());
+        after("-L").map(|folder| Path::new(folder).join(&name)).find(|path| path.is_file())
+    });
+    words.iter().map(PathBuf::from).filter(|path| path.is_file()).chain(archives).collect()
+}
+
+/// clang gives a static variable a public name once it sees host code use it. Kernels that came earlier in the source
+/// keep the old name, which is then only declared.
+pub fn with_statics_joined(ptx: &str) -> String {
+    let is_gap = |letter: char| !letter.is_ascii_alphanumeric() && !"_$".contains(letter);
+    let public = ptx.lines().filter(|line| line.starts_with(".visible")).flat_map(|line| line.split(is_gap));
+    let renamed: HashMap<_, _> = public.filter_map(|new| Some((new.rsplit_once("__static__")?.0, new))).collect();
+    let is_stale =
+        |line: &str| line.starts_with(".extern") && line.split(is_gap).any(|name| renamed.contains_key(name));
+    let lines = ptx.split_inclusive('\n').filter(|line| !is_stale(line));
+    let spell = |piece| {
+        let name = str::trim_end_matches(piece, is_gap);
+        [renamed.get(name).copied().unwrap_or(name), &piece[name.len()..]]
+    };
+    lines.flat_map(|line| line.split_inclusive(is_gap)).flat_map(spell).collect()
+}
+
+/// C code that defines the functions which these units call.
+pub fn source(units: &[String]) -> String {
+    let list: String = units.iter().map(|id| format!(" UNIT({id})")).collect();
+    format!("#define UNITS{list}\n{}", include_str!("device_link.c"))
+}

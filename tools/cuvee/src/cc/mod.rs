@@ -1,0 +1,118 @@
+//! `cuvee cc`: nvcc's command line in, code with PTX out.
+
+mod architecture;
+mod arguments;
+mod clang;
+mod nvcc;
+pub mod toolkit;
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::{Command, ExitCode, Output, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+use crate::os;
+use crate::run::{libraries, prepend};
+use architecture::Architecture;
+use arguments::Arguments;
+use toolkit::Toolkit;
+
+/// CMake runs this program of its own to learn what `native` means, and stops if that finds no device.
+const CMAKE_PROBE: &str = "CMakeCUDACompilerABI.cu.o";
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true)]
+pub struct Options {
+    /// nvcc's options and files
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_hint = clap::ValueHint::AnyPath)]
+    arguments: Vec<OsString>,
+}
+
+/// One attempt at what the command line asks.
+struct Job<'a> {
+    toolkit: &'a Toolkit,
+    arguments: &'a Arguments,
+    /// `None` leaves the compiler's default, which has PTX.
+    architecture: Option<&'a Architecture>,
+    /// What the tools have printed, if that is held back until the attempt has succeeded.
+    held: Option<Vec<Output>>,
+}
+
+/// A tool has failed, and has said why itself.
+#[derive(Debug, thiserror::Error)]
+#[error("the compiler failed")]
+struct Failed(ExitCode);
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let arguments = Arguments::parse(&options.arguments)?;
+    if let Some(phase) = ["ltoir", "optix-ir"].into_iter().find(|phase| arguments.has(phase)) {
+        bail!("the output of -{phase} cannot hold PTX; ask for -ptx or -fatbin");
+    }
+    let (major, minor) = crate::settings()?.compute_capability;
+    let (first, second) = architecture::choose(&arguments, major * 10 + minor)?;
+    let toolkit = Toolkit::find()?;
+    let mut job = Job { toolkit: &toolkit, arguments: &arguments, architecture: first.as_ref(), held: None };
+
+    // The failure of a program that has run says nothing about its architecture.
+    let outcome = match first.as_ref().zip(second.as_ref()).filter(|_| !arguments.has("run")) {
+        Some((first, second)) => job.attempt_quietly().or_else(|_| {
+            job.architecture = Some(second);
+            job.attempt()?;
+            eprintln!("cuvee: this does not compile for compute_{first}, so its PTX is for compute_{second}");
+            Ok(())
+        }),
+        None => job.attempt(),
+    };
+    outcome.map(|()| ExitCode::SUCCESS).or_else(|error| error.downcast().map(|Failed(code)| code))
+}
+
+impl Job<'_> {
+    fn attempt(&mut self) -> Result<()> {
+        let scratch =
+            tempfile::Builder::new().prefix("cuvee-cc-").tempdir().context("cannot make a temporary folder")?;
+        if self.toolkit.is_clang { clang::build(self, scratch.path()) } else { nvcc::build(self, scratch.path()) }
+    }
+
+    fn attempt_quietly(&mut self) -> Result<()> {
+        self.held = Some(Vec::new());
+        let (outcome, held) = (self.attempt(), self.held.take());
+        outcome?;
+        for output in held.into_iter().flatten() {
+            io::stdout().write_all(&output.stdout)?;
+            io::stderr().write_all(&output.stderr)?;
+        }
+        Ok(())
+    }
+
+    fn execute(&mut self, command: &mut Command) -> Result<()> {
+        for variable in arguments::VARIABLES {
+            command.env_remove(variable);
+        }
+        if self.arguments.links() {
+            self.offer_the_driver(command)?;
+        }
+        let status = match &mut self.held {
+            Some(held) => command.stdin(Stdio::inherit()).output().map(|output| held.push_mut(output).status),
+            None => command.status(),
+        };
+        let status = status.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        if status.success() { Ok(()) } else { Err(Failed(os::exit_code(status)).into()) }
+    }
+
+    /// Lets `-lcuda` link where NVIDIA's driver is not installed.
+    fn offer_the_driver(&self, command: &mut Command) -> Result<()> {
+        let folder = libraries::unpacked()?;
+        let inherited = env::var_os("LIBRARY_PATH").filter(|inherited| !inherited.is_empty());
+        let last = inherited.into_iter().chain([folder.clone().into()]).collect::<Vec<_>>().join(":".as_ref());
+        command.env("LIBRARY_PATH", last);
+        if self.arguments.has("run") {
+            prepend(command, "LD_LIBRARY_PATH", folder.as_os_str(), ":");
+        }
+        if self.arguments.inputs().any(|input| input.ends_with(CMAKE_PROBE)) {
+            command.env("LD_RUN_PATH", folder);
+        }
+        Ok(())
+    }
+}
