@@ -26,8 +26,10 @@ impl Cuvee {
         for targets in ["--lib", "--bins"] {
             let mut command = cargo();
             command.args(["build", targets]);
-            command
-                .args(["cuvee-libcuda", "cuvee-nvml", "cuvee-audit", "cuvee"].map(|name| format!("--package={name}")));
+            command.args(
+                ["cuvee-libcuda", "cuvee-nvml", "cuvee-cublas", "cuvee-audit", "cuvee"]
+                    .map(|name| format!("--package={name}")),
+            );
             command.args(release.then_some("--release")).env("CUVEE_PREBUILT_LIBRARIES", &folder).foreground()?;
         }
         Self::at(&folder.join("cuvee"))

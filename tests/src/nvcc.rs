@@ -80,6 +80,9 @@ impl Nvcc {
             let mut command = Command::new(&self.path);
             command.current_dir(program.source.parent().context("a source has a folder")?);
             command.arg(&program.source).args(flags).arg("-I").arg(header_folder()).arg("-o").arg(&partial);
+            if program.flags.iter().any(|flag| flag == "-lcublas") {
+                self.find_cublas(&mut command)?;
+            }
             for libraries in &self.libraries {
                 command.arg("-L").arg(libraries);
             }
@@ -90,6 +93,18 @@ impl Nvcc {
             fs::rename(partial, &output)?;
         }
         Ok(output)
+    }
+
+    /// Links with NVIDIA's cuBLAS and names its folder by RPATH, as wheels do, so that cuvee has to replace it.
+    fn find_cublas(&self, command: &mut Command) -> Result<()> {
+        let own = self.path.canonicalize()?.with_file_name("..");
+        let [headers, libraries] = match own.join("lib64/libcublas.so").exists() {
+            true => [own.join("include"), own.join("lib64")],
+            false => rigs::clients::cublas().map(|prefix| [prefix.join("include"), prefix.join("lib")])?,
+        };
+        command.arg("-I").arg(headers).arg("-L").arg(&libraries);
+        command.args(["-Xlinker", "--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker"]).arg(libraries);
+        Ok(())
     }
 
     /// Hashes the compiler's version, the flags, the files that they name, and all that those include by quotes.

@@ -50,7 +50,7 @@ impl Program {
 
     /// Every self-checking program, whether or not cuvee runs it yet.
     pub fn all() -> Result<Vec<Self>> {
-        Ok([Self::all_in("accept")?, Self::all_in("programs")?].concat())
+        Ok([Self::all_in("accept")?, Self::all_in("programs")?, Self::all_in("libraries")?].concat())
     }
 
     /// The self-checking programs that must pass: those of `accept/required.txt`, and all of `programs/`.

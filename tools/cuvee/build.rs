@@ -14,12 +14,20 @@ struct Library {
     built_name: &'static str,
     /// Without its version, this is the name that `-l` looks for.
     soname: &'static str,
+    /// Other libraries that the same file stands for.
+    aliases: &'static [&'static str],
 }
 
-const LIBRARIES: [Library; 3] = [
-    Library { package: "cuvee-libcuda", built_name: "libcuda.so", soname: "libcuda.so.1" },
-    Library { package: "cuvee-nvml", built_name: "libnvidia_ml.so", soname: "libnvidia-ml.so.1" },
-    Library { package: "cuvee-audit", built_name: "libcuvee_audit.so", soname: "libcuvee-audit.so.1" },
+const LIBRARIES: [Library; 4] = [
+    Library { package: "cuvee-libcuda", built_name: "libcuda.so", soname: "libcuda.so.1", aliases: &[] },
+    Library { package: "cuvee-nvml", built_name: "libnvidia_ml.so", soname: "libnvidia-ml.so.1", aliases: &[] },
+    Library { package: "cuvee-audit", built_name: "libcuvee_audit.so", soname: "libcuvee-audit.so.1", aliases: &[] },
+    Library {
+        package: "cuvee-cublas",
+        built_name: "libcublas.so",
+        soname: "libcublas.so.13",
+        aliases: &["libcublas.so.12", "libcublasLt.so.13", "libcublasLt.so.12", "libcublasLt.so"],
+    },
 ];
 
 /// Names a folder in which the libraries are built already.
@@ -41,15 +49,14 @@ fn main() -> Result<()> {
 
     let mut hasher = blake3::Hasher::new();
     let mut entries = String::new();
-    for Library { built_name, soname, .. } in LIBRARIES {
-        let link_name = soname.trim_end_matches(".1");
+    for Library { built_name, soname, aliases, .. } in LIBRARIES {
+        let links = [aliases, &[soname.rsplit_once('.').context("a soname has a version")?.0]].concat();
         let built = folder.as_ref().map(|folder| folder.join(built_name));
         let bytes = built.map(fs::read).transpose().with_context(|| format!("cannot read {built_name}"))?;
         let bytes = bytes.unwrap_or_default();
         hasher.update(soname.as_bytes()).update(blake3::hash(&bytes).as_bytes());
         fs::write(out.join(soname), bytes)?;
-        entries +=
-            &format!("Library {{ soname: {soname:?}, link_name: {link_name:?}, bytes: include_bytes!({soname:?}) }},");
+        entries += &format!("Library {{ soname: {soname:?}, links: &{links:?}, bytes: include_bytes!({soname:?}) }},");
     }
     fs::write(out.join("libraries.rs"), format!("&[{entries}]"))?;
     println!("cargo::rustc-env=CUVEE_LIBRARIES_HASH={}", &hasher.finalize().to_hex()[..32]);

@@ -4,7 +4,11 @@
 //! compilation. Programs open these libraries by absolute path and call them through `dlsym`, and only the dynamic
 //! loader's audit interface sees that.
 //!
+//! The same interface lets cuvee's maths libraries [`replace`] NVIDIA's.
+//!
 //! This runs beside a second copy of the C library, on threads that the copy does not know, so it never allocates.
+
+mod replace;
 
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -61,6 +65,7 @@ unsafe extern "C" fn stand_in<const TOOL: usize, const SLOT: usize>(
 
 #[unsafe(no_mangle)]
 extern "C" fn la_version(offered: c_uint) -> c_uint {
+    replace::find_libraries();
     if offered >= INTERFACE { INTERFACE } else { 0 }
 }
 

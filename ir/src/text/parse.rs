@@ -48,6 +48,7 @@ impl<'a> Parser<'a> {
                 let (bytes, align) = rest.split_once(' ')?;
                 self.function.slots.push(SlotData { bytes: bytes.parse().ok()?, align: align.parse().ok()? });
             }
+            "rolled" => self.function.blocks[self.block].rolled = true,
             "var" => _ = self.function.vars.push(rest.parse().ok()?),
             "jump" | "branch" | "return" | "exit" | "unreachable" => {
                 self.function.blocks[self.block].terminator = self.terminator(keyword, rest)?;

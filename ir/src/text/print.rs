@@ -38,6 +38,9 @@ impl Display for Function {
         for block in block_order(self) {
             let data = &self.blocks[block];
             writeln!(f, "{block:?}({}):", self.definitions(data.params.iter().copied()))?;
+            if data.rolled {
+                writeln!(f, "  rolled")?;
+            }
             for inst in self.insts_of(block) {
                 let op = super::notation().to_string(&inst.op).map_err(|_| fmt::Error)?;
                 let assignment = if inst.results.is_empty() { "" } else { " = " };

@@ -1,5 +1,6 @@
 //! The packages of real clients that are not wheels.
 
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -14,6 +15,7 @@ pub fn packages(name: &str) -> Result<Option<PathBuf>> {
         "hashcat" => Source::DebianAlone(&["hashcat=6.2.6+ds1-1+b1", "hashcat-data=6.2.6+ds1-1", "libminizip1"]),
         "hvm2" => Source::Crate { name: "hvm", version: "2.0.22" },
         "kokkos" => Source::DebianUpstream { package: "kokkos/sid", archive: "kokkos_5.2.2.orig.tar.gz" },
+        "llama-cpp" => Source::CondaForge(&["llama.cpp=7700=cuda130*"]),
         "open-mpi" => Source::CondaForge(&["openmpi=5.0.11"]),
         "pycuda" => {
             Source::PythonArchives(&["pycuda==2026.1", "pytools==2026.1.1", "Mako==1.4.3", "platformdirs==4.16.0"])
@@ -21,4 +23,13 @@ pub fn packages(name: &str) -> Result<Option<PathBuf>> {
         _ => return Ok(None),
     };
     installed(&format!("client-{name}-packages"), source, |_| Ok(())).map(Some)
+}
+
+/// NVIDIA's own cuBLAS with its headers, for programs to link with.
+pub fn cublas() -> Result<PathBuf> {
+    let prefix = installed("cublas-13", Source::Wheels(&["nvidia-cublas==13.0.2.14"]), |prefix| {
+        let link = |name| symlink(format!("{name}.13"), prefix.join("nvidia/cu13/lib").join(name));
+        Ok(["libcublas.so", "libcublasLt.so"].into_iter().try_for_each(link)?)
+    })?;
+    Ok(prefix.join("nvidia/cu13"))
 }

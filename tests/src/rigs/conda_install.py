@@ -8,9 +8,8 @@ import rattler
 
 async def main(downloads, prefix, *packages):
     gateway = rattler.Gateway(cache_dir=downloads, default_config=rattler.SourceConfig(sharded_enabled=False))
-    records = await rattler.solve(
-        ["conda-forge"], packages, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
-    )
+    system = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
+    records = await rattler.solve(["conda-forge"], packages, gateway=gateway, virtual_packages=system)
     await rattler.install(records, prefix, cache_dir=downloads, show_progress=False)
 
 

@@ -15,7 +15,7 @@ use tempfile::NamedTempFile;
 
 struct Library {
     soname: &'static str,
-    link_name: &'static str,
+    links: &'static [&'static str],
     bytes: &'static [u8],
 }
 
@@ -61,9 +61,11 @@ fn unpack_in(home: &Path) -> Result<PathBuf> {
             write_atomically(&folder, &path, library.bytes)?;
             remove_unused(home, library.soname);
         }
-        match symlink(library.soname, folder.join(library.link_name)) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
-            _ => {}
+        for link in library.links {
+            match symlink(library.soname, folder.join(link)) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
+                _ => {}
+            }
         }
     }
     Ok(folder)

@@ -1,0 +1,44 @@
+//! The types in which a product's scalars are given and its sums are made.
+
+use cuvee_maths::DataType::{self, Bf16, C32, C64, Ci8, F16, F32, F64, I8, I32};
+use cuvee_maths::{Error, Result};
+
+use super::Argument;
+
+/// The real type that a `cublasComputeType_t` names. Those that allow less precision for speed get it all.
+#[derive(Clone, Copy)]
+pub struct Compute(pub DataType);
+
+impl Argument for Compute {
+    type Raw = u32;
+
+    fn from_raw(raw: u32) -> Result<Self> {
+        Ok(Self(match raw {
+            64 | 65 => F16,
+            68 | 69 | 74 | 75 | 77 | 78 => F32,
+            70 | 71 | 79 => F64,
+            72 | 73 => I32,
+            // Before CUDA 11, this argument was a data type.
+            _ => DataType::from_repr(raw).ok_or(Error::Invalid("there is no such compute type"))?.real(),
+        }))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Precision {
+    pub scalars: DataType,
+    /// Never a 16-bit type: f32 is as fast on the devices that cuvee is for.
+    pub sums: DataType,
+}
+
+impl Precision {
+    pub fn new(Compute(compute): Compute, [a, b, result]: [DataType; 3]) -> Result<Self> {
+        let scalars = match (compute, a, result) {
+            (F16, F16, F16) | (F64, F64, F64) | (I32, I8, I32) if a == b => compute,
+            (F32, F16, F16) | (F32, Bf16, Bf16) | (F32, I8 | F16 | Bf16 | F32, F32) if a == b => compute,
+            (F32, Ci8 | C32, C32) | (F64, C64, C64) if a == b => result,
+            _ => return Err(Error::unsupported(format_args!("{a} times {b} to {result}, computed in {compute}"))),
+        };
+        Ok(Self { scalars, sums: scalars.widened() })
+    }
+}

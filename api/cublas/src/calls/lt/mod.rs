@@ -1,0 +1,4 @@
+//! cuBLASLt.
+
+pub mod descriptors;
+pub mod matmul;

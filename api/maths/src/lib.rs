@@ -1,0 +1,23 @@
+//! What cuvee's replacements for NVIDIA's maths libraries share.
+//!
+//! A library is an ordinary client of `libcuda.so.1`, so streams, capture and profiles work on it as on the program.
+//! It describes each [`Kernel`] by a small value. The first launch of that value builds its IR on a [`Source`], and
+//! the driver compiles it for whichever back end the device has.
+
+mod driver;
+mod error;
+mod kernel;
+mod matrix;
+mod number;
+mod queue;
+mod scalar;
+mod view;
+
+pub use driver::{Context, Target};
+pub use error::{Error, Result, guarded, require};
+pub use kernel::{Arguments, Kernel, Source};
+pub use matrix::{Matrix, Patch};
+pub use number::{DataType, Math, Number};
+pub use queue::{Queue, Rows, Workspace};
+pub use scalar::Scalar;
+pub use view::{Batch, Layout, View};
