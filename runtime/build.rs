@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 9] = [
     "ir/src",
     "frontend-ptx/src",
     "spirv-emit/src",
     "runtime-hal/src",
+    "runtime-hip/src",
     "runtime-l0/src",
     "runtime-vulkan/src",
     "runtime/src",

@@ -69,8 +69,12 @@ pub trait Device: Send + Sync {
     /// Lets the device reach pages of the host. The block's pointer may differ from `host`.
     ///
     /// # Safety
-    /// The range is whole pages, and stays mapped until the block is dropped.
+    /// The range is whole [`Device::import_granule`]s, and stays mapped until the block is dropped.
     unsafe fn import(&self, host: u64, bytes: u64) -> Result<Box<dyn Block>>;
+
+    fn import_granule(&self) -> u64 {
+        4096
+    }
 
     /// Device memory without an address, in whole [`MAPPING_GRANULE`]s. Needs [`Limits::maps_memory`].
     fn physical(&self, bytes: u64) -> Result<Box<dyn Physical>>;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
-use cuvee_ir::{Interface, Variant};
+use cuvee_ir::{Dialect, Interface, Variant};
 use serde::{Deserialize, Serialize};
 
 use super::notice;
@@ -97,7 +97,7 @@ fn compile(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) 
     let lowered = cuvee_ir::lower(module, variant, device.capabilities()).map_err(|error| kernel.refusal(&error))?;
     dump("lowered.ir", &|| lowered.body.to_string().into());
     let code = device.compile(&lowered).map_err(|error| kernel.refusal(&error))?;
-    dump("spv", &|| code.clone());
+    dump(if device.capabilities().dialect.contains(Dialect::LLVM) { "ll" } else { "spv" }, &|| code.clone());
     Ok(Compiled { interface: lowered.interface, code, driver_cache: Vec::new() })
 }
 

@@ -11,10 +11,29 @@ type Found = Vec<hal::Result<Box<dyn hal::Adapter>>>;
 type Search = fn(hal::Options) -> hal::Result<Found>;
 
 /// In the order of preference.
-const BACK_ENDS: [(&str, Search); 2] = [
+const BACK_ENDS: [(&str, Search); 3] = [
     (cuvee_runtime_l0::NAME, cuvee_runtime_l0::adapters),
     (cuvee_runtime_vulkan::NAME, cuvee_runtime_vulkan::adapters),
+    (hip::NAME, hip::adapters),
 ];
+
+#[cfg(feature = "hip")]
+use cuvee_runtime_hip as hip;
+
+#[cfg(not(feature = "hip"))]
+mod hip {
+    use super::{Description, Found, hal};
+
+    pub const NAME: &str = "hip";
+
+    pub fn adapters(_: hal::Options) -> hal::Result<Found> {
+        Err(hal::Error::Unsupported("this build has no hip back end, which CUVEE_BACKEND asks for".into()))
+    }
+
+    pub fn may_add_to<'a>(_: impl Iterator<Item = &'a Description>) -> bool {
+        false
+    }
+}
 
 pub fn named(name: &str) -> Option<&'static str> {
     BACK_ENDS.into_iter().map(|(known, _)| known).find(|&known| known == name)
@@ -49,8 +68,15 @@ impl Routes {
 
 /// The usable devices of one back end or of all, best first.
 pub fn find(only: Option<&str>, options: hal::Options) -> Result<Vec<Routes>> {
-    let asked = BACK_ENDS.into_iter().filter(|&(name, _)| only.is_none_or(|only| only == name));
-    choose(asked.flat_map(|(_, search)| search(options).unwrap_or_else(|error| vec![Err(error)])).collect())
+    let mut found = Found::new();
+    for (name, search) in BACK_ENDS {
+        let is_needed =
+            || name != hip::NAME || hip::may_add_to(found.iter().flatten().map(|adapter| adapter.description()));
+        if only.map_or_else(is_needed, |only| only == name) {
+            found.extend(search(options).unwrap_or_else(|error| vec![Err(error)]));
+        }
+    }
+    choose(found)
 }
 
 pub(super) fn choose(found: Found) -> Result<Vec<Routes>> {
@@ -73,7 +99,7 @@ pub(super) fn choose(found: Found) -> Result<Vec<Routes>> {
     let Some(best) = usable.first().map(|routes| routes.best().kind) else {
         let reasons = if reasons.is_empty() { "no driver lists a device".into() } else { reasons.join(", and ") };
         return Err(Code::NoDevice.because(format_args!(
-            "{reasons}; install a current Vulkan or Level Zero driver for the GPU, or lavapipe from Mesa 26 to run on \
+            "{reasons}; install a current Vulkan, Level Zero or ROCm driver for the GPU, or lavapipe from Mesa 26 to run on \
              the processor"
         )));
     };

@@ -1,0 +1,81 @@
+//! Turns what HIP reports of a device into a `Description`, or refuses the device.
+
+use std::ffi::CStr;
+
+use cuvee_runtime_hal::{self as hal, Description, DeviceKind, Error, Limits, Options, Pci, Result};
+
+use crate::device::{Device, Gpu};
+use crate::hip::Hip;
+use crate::{Architecture, Compiler, os};
+
+const MAX_WORKGROUP_SIZE: u32 = 1024;
+
+pub struct Adapter {
+    gpu: Gpu,
+    description: Description,
+}
+
+fn text(bytes: &[u8]) -> String {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Adapter {
+    pub fn new(hip: &'static Hip, compiler: &Compiler, index: i32, options: Options) -> Result<Self> {
+        let properties = hip.properties(index)?;
+        let target = text(&properties.architecture);
+        let architecture = Architecture::named(&target)?;
+        let name = Some(text(&properties.name)).filter(|name| !name.is_empty()).unwrap_or(architecture.name.into());
+        if properties.warp_size != architecture.wave_size() {
+            return Err(Error::Unsupported(format!("HIP gives {name} ({target}) waves of {}", properties.warp_size)));
+        }
+        if options.address_bias.is_some_and(|bias| bias != 0) {
+            return Err(Error::Unsupported(format!("{name} cannot have a CUVEE_ADDRESS_BIAS under HIP")));
+        }
+
+        let mut capabilities = architecture.capabilities();
+        capabilities.max_shared_bytes =
+            properties.shared_bytes_per_block.min(capabilities.max_shared_bytes.into()) as u32;
+        let (domain, bus, device) = (properties.pci_domain, properties.pci_bus, properties.pci_device);
+        let pci = Pci { vendor_id: crate::AMD, domain, bus, device, ..Pci::default() };
+        let ([major, minor, patch], comgr) = (hip.version, compiler.version);
+        let versions =
+            format!("HIP {major}.{minor}.{patch} and comgr {}.{} for {}", comgr.0, comgr.1, architecture.name);
+        let description = Description {
+            name,
+            backend: crate::NAME,
+            driver: format!("{versions} (this path has not run on AMD hardware)"),
+            driver_identity: versions.into_bytes(),
+            uuid: properties.uuid,
+            kind: if properties.is_integrated != 0 { DeviceKind::Integrated } else { DeviceKind::Discrete },
+            pci: Pci { device_id: os::device_id(pci).unwrap_or(0), ..pci },
+            memory_bytes: properties.memory_bytes,
+            compute_units: properties.multiprocessors.max(1),
+            threads_per_unit: properties.threads_per_multiprocessor,
+            limits: Limits {
+                // A dispatch counts its threads on each axis in 32 bits.
+                max_groups: [u32::MAX / MAX_WORKGROUP_SIZE, 65535, 65535],
+                max_workgroup_size: properties.max_threads_per_block.min(MAX_WORKGROUP_SIZE),
+                watchdog: false,
+                separate_copy_engine: false,
+                imports_host_memory: true,
+                // HIP maps memory only at addresses that it has reserved itself.
+                maps_memory: false,
+            },
+            capabilities,
+        };
+        Ok(Self {
+            gpu: Gpu { hip, index, architecture, has_host_atomics: properties.has_host_atomics != 0 },
+            description,
+        })
+    }
+}
+
+impl hal::Adapter for Adapter {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn open(&self) -> Result<Box<dyn hal::Device>> {
+        Ok(Box::new(Device::open(self.gpu, self.description.kind)?))
+    }
+}

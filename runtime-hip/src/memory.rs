@@ -1,0 +1,76 @@
+//! Allocations and registered memory. ROCm reserves every device address in the host's address space too.
+
+use cuvee_runtime_hal::{self as hal, Error, Placement, Result};
+
+use crate::device::Gpu;
+use crate::{hip, written};
+
+pub struct Allocation {
+    gpu: Gpu,
+    /// As the host knows it.
+    pointer: u64,
+    release: unsafe extern "C" fn(u64) -> i32,
+}
+
+impl Allocation {
+    pub fn new(gpu: Gpu, placement: Placement, bytes: u64) -> Result<Self> {
+        let hip = gpu.current()?;
+        if placement == Placement::Device {
+            // SAFETY: the call only writes the pointer.
+            let pointer = written(|pointer| unsafe { call!(hip, hipMalloc(pointer, bytes as usize)) })?;
+            return Ok(Self { gpu, pointer, release: hip.hipFree });
+        }
+        // Atomics on coherent memory cross the bus. Other memory is cached by the device until a batch ends.
+        let coherence = if gpu.has_host_atomics { hip::HOST_COHERENT } else { hip::HOST_NON_COHERENT };
+        let flags = hip::HOST_PORTABLE_AND_MAPPED | coherence;
+        // SAFETY: the call only writes the pointer.
+        let pointer = written(|pointer| unsafe { call!(hip, hipHostMalloc(pointer, bytes as usize, flags)) })?;
+        let allocation = Self { gpu, pointer, release: hip.hipHostFree };
+        match device_pointer(gpu, pointer)? == pointer {
+            true => Ok(allocation),
+            false => Err(Error::Unsupported("HIP gives pinned memory another address on the device".into())),
+        }
+    }
+}
+
+fn device_pointer(gpu: Gpu, host: u64) -> Result<u64> {
+    let hip = gpu.current()?;
+    // SAFETY: HIP only looks the address up.
+    written(|pointer| unsafe { call!(hip, hipHostGetDevicePointer(pointer, host, 0)) })
+}
+
+impl hal::Block for Allocation {
+    fn pointer(&self) -> u64 {
+        self.pointer
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: the function is the one for this kind of memory. It waits for all of the device's streams.
+        _ = self.gpu.current().map(|_| unsafe { (self.release)(self.pointer) });
+    }
+}
+
+pub struct Import {
+    _registration: Allocation,
+    pointer: u64,
+}
+
+impl Import {
+    /// # Safety
+    /// As for `Device::import`.
+    pub unsafe fn new(gpu: Gpu, host: u64, bytes: u64) -> Result<Self> {
+        let hip = gpu.current()?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(hip, hipHostRegister(host, bytes as usize, hip::HOST_PORTABLE_AND_MAPPED)) }?;
+        let registration = Allocation { gpu, pointer: host, release: hip.hipHostUnregister };
+        Ok(Self { pointer: device_pointer(gpu, host)?, _registration: registration })
+    }
+}
+
+impl hal::Block for Import {
+    fn pointer(&self) -> u64 {
+        self.pointer
+    }
+}
