@@ -72,6 +72,7 @@ impl Context {
     pub(crate) fn create(device: &'static Device, flags: u32, is_primary: bool) -> Result<Self> {
         Self::check_flags(flags)?;
         let opened = device.open()?;
+        opened.check()?;
         let streams = engine::StreamGroup::new(opened);
         let context = Self(Arc::new(State {
             id: Id::unique(),
@@ -146,11 +147,11 @@ impl Context {
         Stream::from_parts(self.clone(), self.0.legacy.clone())
     }
 
-    /// Fails if the context is destroyed, or if one of its kernels has failed.
+    /// Fails if the context is destroyed, or if one of its kernels or its device has failed.
     #[inline]
     pub fn check(&self) -> Result<()> {
         match self.0.failure.load(Ordering::Relaxed) {
-            0 => Ok(()),
+            0 => self.0.opened.check(),
             code => Err(Code::from_repr(code).unwrap_or(Code::Unknown).into()),
         }
     }

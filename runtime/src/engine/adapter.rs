@@ -1,12 +1,15 @@
 //! Finds devices, and reads the settings that choose and restrict them.
 
 use std::env;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use cuvee_runtime_hal::{self as hal, Description};
+use strum::VariantNames;
 
 use super::back_ends::{self, Routes};
+use super::failure::Settled;
+use super::injection::{Call, Fault};
 use super::{Abilities, Device, exit, self_test, watchdog};
 use crate::{Code, Result};
 
@@ -18,7 +21,7 @@ pub struct Adapter {
     routes: Routes,
     description: Description,
     settings: Settings,
-    device: OnceLock<Result<&'static Device>>,
+    device: Settled<&'static Device>,
 }
 
 /// The usable devices, best first. A software device is listed only when there is no GPU.
@@ -34,7 +37,7 @@ fn find() -> Result<Vec<Adapter>> {
     for routes in found {
         let mut description = routes.best().clone();
         adapters.iter().for_each(|earlier| tell_apart(&mut description, &earlier.description));
-        adapters.push(Adapter { routes, description, settings, device: OnceLock::new() });
+        adapters.push(Adapter { routes, description, settings, device: Settled::default() });
     }
     Ok(adapters)
 }
@@ -56,19 +59,19 @@ impl Adapter {
     }
 
     pub fn opened(&self) -> Option<&'static Device> {
-        self.device.get()?.as_ref().ok().copied()
+        self.device.get().copied()
     }
 
     /// The first call opens and tests the device.
     pub fn open(&'static self) -> Result<&'static Device> {
-        self.device.get_or_init(|| self.routes.first_that(|route| self.open_and_test(route))).clone()
+        self.device.get_or_try(|| self.routes.first_that(|route| self.open_and_test(route))).copied()
     }
 
     fn open_and_test(&self, raw: &dyn hal::Adapter) -> Result<&'static Device> {
         let Description { uuid, pci, .. } = self.description;
         let description = Description { uuid, pci, ..raw.description().clone() };
         let budget = self.settings.slice.or(description.limits.watchdog.then_some(watchdog::BUDGET));
-        let raw = exit::guarded(|| raw.open())?;
+        let raw = exit::guarded(|| self.settings.fault.map_or_else(|| raw.open(), |fault| fault.open(raw)))?;
         let device = Device::new(raw, description, budget.filter(|budget| !budget.is_zero()));
         exit::watch(device);
         device.make_ready(self_test::capabilities(device)?, self.settings.disabled)?;
@@ -82,6 +85,7 @@ struct Settings {
     options: hal::Options,
     disabled: Abilities,
     slice: Option<Duration>,
+    fault: Option<Fault>,
 }
 
 impl Settings {
@@ -115,9 +119,15 @@ impl Settings {
             time.map(|time| time.min(Duration::from_secs(3600)))
                 .ok_or_else(|| wrong("CUVEE_SLICE_MS", &text, "give milliseconds, or 0 for no slicing"))
         };
+        let fault = |text: String| {
+            let remedy =
+                format!("give out_of_memory:CALL:N or device_lost:CALL:N for any of {}", Call::VARIANTS.join(","));
+            Fault::parse(&text).ok_or_else(|| wrong("CUVEE_FAULT", &text, &remedy))
+        };
+        let fault = text("CUVEE_FAULT").map(fault).transpose()?;
         let address_bias = text("CUVEE_ADDRESS_BIAS").map(bias).transpose()?;
         let options = hal::Options { address_bias, ..hal::Options::default() };
-        Ok(Self { back_end, options, disabled, slice: text("CUVEE_SLICE_MS").map(slice).transpose()? })
+        Ok(Self { back_end, options, disabled, fault, slice: text("CUVEE_SLICE_MS").map(slice).transpose()? })
     }
 }
 
@@ -154,6 +164,7 @@ mod tests {
             ("CUVEE_ADDRESS_BIAS", "4096"),
             ("CUVEE_ADDRESS_BIAS", "0x8000000000000000"),
             ("CUVEE_SLICE_MS", "-1"),
+            ("CUVEE_FAULT", "device_lost:launch:1"),
         ];
         for (name, value) in cases {
             let message = read(name, value).unwrap_err().to_string();

@@ -108,9 +108,7 @@ impl Cursor {
                     self.hazards.note(epoch, &Access::EVERYTHING);
                 }
                 self.ticket = self.ticket.max(ticket);
-            } else if let Err(error) = other.flush_through(ticket) {
-                lane.fail(error);
-            } else {
+            } else if other.flush_through(ticket).is_ok() {
                 // A wait holds up its whole batch, which must not hold up work that is already in it.
                 if lane.has_open_commands() {
                     _ = lane.flush();

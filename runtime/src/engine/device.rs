@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cuvee_ir::{Capabilities, Lowered};
 use cuvee_runtime_hal::{self as hal, Description, DeviceKind, Placement};
@@ -11,7 +11,8 @@ use parking_lot::{Mutex, RwLock};
 use super::abilities::{Abilities, Room};
 use super::bounds::Bounds;
 use super::event::Slots;
-use super::exit::guarded;
+use super::exit::{DEVICE_PATIENCE, guarded};
+use super::failure::Failure;
 use super::flusher::Flusher;
 use super::heap::{Heap, Lease};
 use super::kernels::Kernels;
@@ -40,6 +41,7 @@ pub struct Device {
     pub(super) watchdog: Option<Duration>,
     /// The streams that a worker is running.
     pub(super) held: Mutex<Vec<Arc<Timeline>>>,
+    pub(super) failure: &'static Failure,
     /// The failure of work whose call had already returned.
     late_error: Mutex<Option<Error>>,
     pub(super) slots: Mutex<Slots>,
@@ -73,16 +75,23 @@ impl Device {
         let (capacity, is_discrete) = (description.memory_bytes, description.kind == DeviceKind::Discrete);
         let host_capacity = if description.kind == DeviceKind::Software { capacity } else { 1 << 46 };
         let retained = (capacity / 8).min(if is_discrete { 4 << 30 } else { 512 << 20 });
+        let failure: &'static Failure = Box::leak(Box::default());
         Box::leak(Box::new(Self {
             description,
             tested: OnceLock::new(),
             hal,
-            lanes: hal.queues().iter().enumerate().map(|(index, queue)| Lane::new(&**queue, index, spins)).collect(),
+            lanes: hal
+                .queues()
+                .iter()
+                .enumerate()
+                .map(|(index, queue)| Lane::new(&**queue, index, spins, failure))
+                .collect(),
             streams_made: 0.into(),
             flusher: Flusher::default(),
             spins,
             watchdog,
             held: Mutex::default(),
+            failure,
             late_error: Mutex::default(),
             slots: Mutex::default(),
             kernels: Kernels::default(),
@@ -151,13 +160,30 @@ impl Device {
         for mark in Vec::from_iter(held.iter().map(|timeline| timeline.lock().mark())) {
             mark.resolve();
         }
-        self.lanes[1..].iter().filter(|lane| lane.pending() != 0).try_for_each(Lane::flush)?;
-        self.lanes.iter().try_for_each(Lane::synchronize)?;
+        let flushed = self.lanes[1..].iter().filter(|lane| lane.pending() != 0).try_for_each(Lane::flush);
+        flushed
+            .and_then(|()| self.lanes.iter().try_for_each(Lane::synchronize))
+            .inspect_err(|_| self.drain_if_failed())?;
         self.pool.sweep();
         self.take_late_error()
     }
 
+    /// Work that was submitted before a failure may still use the memory that the program frees after it.
+    fn drain_if_failed(&self) {
+        let deadline = Instant::now() + DEVICE_PATIENCE;
+        if self.check().is_err() {
+            _ = guarded(|| {
+                self.lanes.iter().for_each(|lane| lane.drain(deadline));
+                Ok::<_, Error>(())
+            });
+        }
+    }
+
     pub(super) fn report_later(&self, error: Error) {
+        if error.code == Code::OutOfMemory {
+            self.failure.set(error);
+            return;
+        }
         self.late_error.lock().get_or_insert(error);
     }
 
@@ -201,7 +227,7 @@ impl Device {
     /// Takes from one of this device's heaps. Before it fails, it frees what is cached or held for running work.
     pub(super) fn lease(&self, heap: &'static Heap, bytes: u64) -> Result<Lease> {
         Code::OutOfMemory.unless(heap.could_hold(bytes))?;
-        self.reclaiming(|| heap.take(bytes))
+        self.reclaiming(|| self.failure.note(heap.take(bytes)))
     }
 
     pub(super) fn reclaiming<T>(&self, allocate: impl Fn() -> Result<T>) -> Result<T> {

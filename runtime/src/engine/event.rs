@@ -35,7 +35,7 @@ impl Slot {
     /// Both timestamps have been taken.
     pub fn nanoseconds_until(&self, end: &Slot) -> Result<f64> {
         Code::InvalidHandle.unless(ptr::eq(self.device, end.device))?;
-        guarded(|| self.device.hal.elapsed_nanoseconds(self.index, end.index))
+        self.device.failure.note(guarded(|| self.device.hal.elapsed_nanoseconds(self.index, end.index)))
     }
 }
 

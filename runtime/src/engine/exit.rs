@@ -16,7 +16,7 @@ use crate::{Code, Error, Result, os, profile};
 
 /// How long an exit waits for other threads to leave the back end, and then for the device.
 const THREAD_PATIENCE: Duration = Duration::from_secs(120);
-const DEVICE_PATIENCE: Duration = Duration::from_secs(5);
+pub const DEVICE_PATIENCE: Duration = Duration::from_secs(5);
 
 static CLOSED: AtomicBool = AtomicBool::new(false);
 static INSIDE: RwLock<()> = RwLock::new(());

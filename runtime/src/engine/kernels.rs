@@ -1,10 +1,11 @@
 //! The engine's own kernels, for copies and fills that a queue's commands cannot do, or do more slowly.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use cuvee_ir::{self as ir, Axis, Builder, Capabilities, Function, Module, Space, Special, Type, Variant};
 
+use super::failure::Settled;
 use super::heap::Lease;
 use super::launch::Dispatcher;
 use super::sequence::Sink;
@@ -33,7 +34,7 @@ const PARAMETER_BYTES: u32 = 72;
 #[derive(Default)]
 pub struct Kernels {
     /// Copies, then fills, by element.
-    pipelines: [[OnceLock<Result<Pipeline>>; ELEMENTS.len()]; 2],
+    pipelines: [[Settled<Pipeline>; ELEMENTS.len()]; 2],
     small_transfers: AtomicU32,
 }
 
@@ -66,8 +67,7 @@ pub fn append(
     let alignment = alignment(extent, &[to, if let Source::Memory(from) = source { from } else { to }]);
     let index = ELEMENTS.iter().position(|&element| element <= alignment).expect("every box is aligned to 1");
     let element = ELEMENTS[index];
-    let pipeline = device.kernels.pipelines[usize::from(fills)][index].get_or_init(|| cached(device, fills, element));
-    let pipeline = pipeline.as_ref().map_err(Clone::clone)?;
+    let pipeline = device.kernels.pipelines[usize::from(fills)][index].get_or_try(|| cached(device, fills, element))?;
 
     let mut slices = Slices::new([extent[0] / element, extent[1], extent[2]], [u64::MAX; 3]);
     while let Some(slice) = slices.take(MAX_ELEMENTS) {
@@ -131,7 +131,7 @@ fn cached(device: &Device, fills: bool, element: u64) -> Result<Pipeline> {
         return device.pipeline(&code, &interface, &cache);
     }
     let (code, pipeline) = build(device, module(fills, element), BLOCK, capabilities)?;
-    Cache::global().put(key, &(code, pipeline.interface(), pipeline.cache()?));
+    Cache::global().put(key, &(code, pipeline.interface(), pipeline.cache().unwrap_or_default()));
     Ok(pipeline)
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::hint::spin_loop;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,8 +11,9 @@ use cuvee_runtime_hal::{self as hal, Ticket};
 use parking_lot::Mutex;
 
 use super::exit::{self, guarded};
+use super::failure::Failure;
 use super::sequence::{Sequence, Urgency};
-use crate::{Code, Error, Result};
+use crate::{Code, Result};
 
 /// A sleep in the driver costs tens of microseconds, which is little only beside a wait this long.
 const SPIN: Duration = Duration::from_millis(20);
@@ -35,7 +35,7 @@ pub struct Lane {
     pending: CachePadded<(AtomicUsize, AtomicU8)>,
     submitted: CachePadded<AtomicU64>,
     finished: CachePadded<AtomicU64>,
-    failure: OnceLock<Error>,
+    failure: &'static Failure,
 }
 
 struct Open {
@@ -50,7 +50,7 @@ struct Flight {
 }
 
 impl Lane {
-    pub fn new(queue: &'static dyn hal::Queue, index: usize, spins: bool) -> Self {
+    pub fn new(queue: &'static dyn hal::Queue, index: usize, spins: bool, failure: &'static Failure) -> Self {
         Self {
             queue,
             index,
@@ -61,7 +61,7 @@ impl Lane {
             pending: CachePadded::default(),
             submitted: CachePadded::default(),
             finished: CachePadded::default(),
-            failure: OnceLock::new(),
+            failure,
         }
     }
 
@@ -115,18 +115,14 @@ impl Lane {
         self.backlog() != 0 || self.pending() != 0
     }
 
-    /// A lane that has failed once stays failed.
+    /// Once any lane of a device has failed, all stay failed.
     pub fn check(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |error| Err(error.clone()))
-    }
-
-    pub fn fail(&self, error: Error) -> Error {
-        self.failure.get_or_init(|| error).clone()
+        self.failure.check()
     }
 
     fn call<T>(&self, call: impl FnOnce() -> hal::Result<T>) -> Result<T> {
         self.check()?;
-        guarded(call).map_err(|error| self.fail(error))
+        guarded(call).map_err(|error| self.failure.set(error))
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -220,8 +216,9 @@ impl Lane {
 
     /// Gives submitted work until `deadline` to finish. It also works once the exit has shut other calls out.
     pub fn drain(&self, deadline: Instant) {
-        if self.backlog() != 0 {
-            _ = self.queue.wait(self.submitted(), deadline.duration_since(Instant::now()));
+        let wait = || self.queue.wait(self.submitted(), deadline.duration_since(Instant::now()));
+        while self.backlog() != 0 && wait() == Err(hal::Error::OutOfMemory) && Instant::now() < deadline {
+            thread::yield_now();
         }
     }
 }

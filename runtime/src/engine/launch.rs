@@ -67,8 +67,7 @@ impl Device {
     /// `driver_cache` is empty, or from [`Pipeline::cache`].
     pub fn pipeline(&self, code: &[u8], interface: &Interface, driver_cache: &[u8]) -> Result<Pipeline> {
         Code::LaunchOutOfResources.unless(interface.workgroup_size <= self.description().limits.max_workgroup_size)?;
-        let build =
-            || Guarded::make(|| self.hal.pipeline(code, interface, driver_cache)).inspect(|_| exit::renew_handler());
+        let build = || self.make(|hal| hal.pipeline(code, interface, driver_cache)).inspect(|_| exit::renew_handler());
         let compiled = Compiled {
             raw: exit::in_background(build)?,
             interface: interface.clone(),

@@ -130,7 +130,7 @@ impl Device {
     pub(super) unsafe fn import(&self, host: u64, bytes: u64) -> Result<(Guarded<Box<dyn hal::Block>>, u64)> {
         let (start, end) = (host - host % PAGE, (host + bytes).next_multiple_of(PAGE));
         // SAFETY: the caller's promise, which holds for whole pages.
-        let pages = Guarded::make(|| unsafe { self.hal.import(start, end - start) })?;
+        let pages = self.make(|hal| unsafe { hal.import(start, end - start) })?;
         let base = pages.pointer() + host % PAGE;
         Ok((pages, base))
     }

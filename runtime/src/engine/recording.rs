@@ -123,7 +123,7 @@ fn encode(device: &'static Device, steps: &[Step]) -> Result<Arc<Encoded>> {
     let mut draft = Draft { device, sequence: Sequence::default(), hazards: Hazards::new(), scratch: None };
     steps.iter().try_for_each(|step| step.append(&mut draft))?;
     // SAFETY: each replay's caller vouches for the program's memory, and the sequence holds the rest.
-    let raw = Guarded::make(|| unsafe { device.hal.record(&draft.sequence.batch) })?;
+    let raw = device.make(|hal| unsafe { hal.record(&draft.sequence.batch) })?;
     Ok(Arc::new(Encoded { raw, _sequence: draft.sequence }))
 }
 

@@ -49,8 +49,12 @@ fn examine(device: &'static Device) -> Result<Result<Capabilities, String>> {
     if let Some(fault) = ir::passes::float::probe(&mut capabilities, &mut run)? {
         return Ok(Err(fault));
     }
-    ir::passes::matrix::probe(&mut capabilities, &mut run);
-    Ok(Ok(capabilities))
+    // A driver's matrices may not work, but a want of memory says nothing of that, and must not go into the cache.
+    let mut had_memory = true;
+    ir::passes::matrix::probe(&mut capabilities, &mut |probe, capabilities: &_, threads, words: &mut _| {
+        run(probe, capabilities, threads, words).inspect_err(|error| had_memory &= error.code != Code::OutOfMemory)
+    });
+    Code::OutOfMemory.unless(had_memory).and(device.check()).map(|()| Ok(capabilities))
 }
 
 /// A kernel whose one parameter points to words.

@@ -70,7 +70,7 @@ impl Device {
         granules(0, bytes)?;
         let raw = self.reclaiming(|| {
             Code::OutOfMemory.unless(bytes <= self.unused_memory())?;
-            Guarded::make(|| self.hal.physical(bytes))
+            self.make(|hal| hal.physical(bytes))
         })?;
         self.physical_bytes.fetch_add(bytes, Ordering::Relaxed);
         Ok(Physical(Arc::new(Memory { device: self, raw, bytes, mappings: Mutex::default() })))
@@ -103,7 +103,7 @@ impl Physical {
             device.synchronize()?;
         }
         // SAFETY: the range is reserved until it is unmapped, and the mapping holds the memory.
-        let block = Guarded::make(|| unsafe { device.hal.map(&***raw, pointer, bytes) })?;
+        let block = device.make(|hal| unsafe { hal.map(&***raw, pointer, bytes) })?;
         let mut mappings = self.0.mappings.lock();
         mappings.push(range);
         if mappings.len() > 1 {
