@@ -98,8 +98,11 @@ fn the_driver_goes_first_on_the_search_path() {
     assert!(folder.starts_with(user.cache()));
     assert_holds_the_driver(&folder);
     assert_eq!(folder_of(user.search_path().env("LD_LIBRARY_PATH", "")), folder);
-    let extended = folder_of(user.search_path().env("LD_LIBRARY_PATH", "/a:/b"));
-    assert_eq!(extended.to_str().unwrap(), format!("{}:/a:/b", folder.display()));
+    // An empty entry would mean the current folder.
+    for inherited in ["/a:/b", ":/a::/b:", "/a;;/b", &format!("{}:/a:/b:", folder.display())] {
+        let extended = folder_of(user.search_path().env("LD_LIBRARY_PATH", inherited));
+        assert_eq!(extended.to_str().unwrap(), format!("{}:/a:/b", folder.display()));
+    }
 }
 
 #[test]

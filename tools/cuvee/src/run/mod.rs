@@ -4,6 +4,7 @@ pub mod libraries;
 
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -80,13 +81,12 @@ fn keep_ptx(command: &mut Command, folder: &Path) {
 }
 
 pub fn prepend(command: &mut Command, variable: &str, value: &OsStr, separator: &str) {
-    // An empty entry of a search path would mean the current folder.
-    let inherited = env::var_os(variable).filter(|inherited| !inherited.is_empty());
+    let inherited = env::var_os(variable).unwrap_or_default();
+    // The loader reads an empty entry of a search path as the current folder, and splits at `;` too.
+    let separators = if variable == "LD_LIBRARY_PATH" { &b":;"[..] } else { b"" };
+    let entries = inherited.as_bytes().split(|byte| separators.contains(byte)).filter(|entry| !entry.is_empty());
     // An outer `cuvee run` may have been here.
-    if !inherited.as_ref().is_some_and(|inherited| inherited.as_encoded_bytes().starts_with(value.as_encoded_bytes())) {
-        command.env(
-            variable,
-            [Some(value.into()), inherited].into_iter().flatten().collect::<Vec<_>>().join(separator.as_ref()),
-        );
-    }
+    let own = Some(value).filter(|value| !inherited.as_bytes().starts_with(value.as_bytes()));
+    command
+        .env(variable, Vec::from_iter(own.into_iter().chain(entries.map(OsStr::from_bytes))).join(separator.as_ref()));
 }
