@@ -7,6 +7,7 @@ mod building;
 mod compile;
 mod devices;
 mod doctor;
+mod faults;
 mod lab;
 mod level_zero;
 mod precompile;
@@ -30,6 +31,7 @@ fn main() -> Result<ExitCode> {
         precompile::trials(),
         devices::trials(),
         doctor::trials(),
+        faults::trials(),
         profile::trials(),
         level_zero::trials()?,
         random::trials(),

@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod cuvee;
 pub mod driver;
+pub mod extremes;
 pub mod nvcc;
 pub mod package;
 pub mod process;

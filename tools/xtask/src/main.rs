@@ -3,6 +3,8 @@
 mod answers;
 mod bench;
 mod client;
+mod extremes;
+mod fuzz;
 mod gpu;
 mod random;
 mod subject;
@@ -46,6 +48,12 @@ enum Task {
     Random(random::Options),
     /// Run the kernels of `cuvee doctor` on NVIDIA's driver, which checks their answers
     Answers(answers::Options),
+    /// Look for input that makes a reader panic or hang, or the compiler write invalid SPIR-V
+    Fuzz(fuzz::Options),
+    /// Check that input past each limit is refused within 2 GB, and say how soon
+    Limits(extremes::Options),
+    /// Measure how time and memory grow at ten times the usual sizes
+    Scale(extremes::Options),
 }
 
 fn main() -> Result<()> {
@@ -61,6 +69,9 @@ fn main() -> Result<()> {
         Task::Client(options) => client::run(&options),
         Task::Gpu(options) => gpu::run(&options),
         Task::Answers(options) => answers::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
+        Task::Limits(options) => extremes::limits(&options),
+        Task::Scale(options) => extremes::scale(&options),
         Task::Random(options) => random::run(&options),
     }
 }

@@ -1,0 +1,6 @@
+//! Cubins, and host objects and archives.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    cuvee_properties::image(file);
+});

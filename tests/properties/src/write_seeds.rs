@@ -1,0 +1,32 @@
+//! `seeds TARGET FOLDER` fills a fuzzer's corpus, and writes the words of its seeds to `FOLDER.dict`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Result, bail};
+use cuvee_properties::seeds;
+use cuvee_tests::programs::Program;
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    let [target, folder] = &arguments[..] else { bail!("usage: seeds TARGET FOLDER") };
+    let seeds = match target.as_str() {
+        "ptx" => {
+            let compiled = seeds::compiled_ptx(&Program::required()?)?;
+            [seeds::written_ptx(), seeds::instruction_ptx()?, compiled].concat().into_iter().map(Vec::from).collect()
+        }
+        "fatbin" => seeds::images(&seeds::FATBINS)?,
+        "cubin" => seeds::images(&seeds::CUBINS)?,
+        _ => Vec::new(),
+    };
+    let (folder, mut words) = (Path::new(folder), BTreeSet::from([b".version".as_slice()]));
+    fs::create_dir_all(folder)?;
+    for (number, seed) in seeds.iter().enumerate() {
+        fs::write(folder.join(format!("seed-{number}")), seed)?;
+        let directives = seed.split(|byte| !byte.is_ascii_alphanumeric() && !b"._:".contains(byte));
+        words.extend(directives.filter(|word| word.contains(&b'.') && word.len() < 60));
+    }
+    let dictionary: String = words.iter().map(|word| format!("\"{}\"\n", word.escape_ascii())).collect();
+    Ok(fs::write(folder.with_extension("dict"), dictionary)?)
+}
