@@ -107,12 +107,12 @@ fn check_names_each_obstacle() -> Result<()> {
     let (status, emulated) = report(&build("accept/exact_rounding.cu")?)?;
     ensure!(status == Some(0) && emulated["emulated"]["fp64"].is_array(), "{emulated}");
 
-    // Any library under cuBLAS's name will do.
+    // Any library under cuDNN's name will do.
     let (nvcc, demo) = (&tools()?.nvcc, Program::read("programs/demo.cu")?);
     let library =
-        nvcc.build(&demo.clone().with_flags(&["-shared", "-Xcompiler=-fPIC", "-Xlinker=-soname=libcublas.so.13"]))?;
+        nvcc.build(&demo.clone().with_flags(&["-shared", "-Xcompiler=-fPIC", "-Xlinker=-soname=libcudnn.so.9"]))?;
     let linked = demo.with_flags(&["-Xlinker=--no-as-needed", &format!("-Xlinker={}", library.display())]);
     let (status, missing) = report(&nvcc.build(&linked)?)?;
-    ensure!(status == Some(1) && missing["missing_libraries"] == serde_json::json!(["libcublas.so.13"]), "{missing}");
+    ensure!(status == Some(1) && missing["missing_libraries"] == serde_json::json!(["libcudnn.so.9"]), "{missing}");
     Ok(())
 }

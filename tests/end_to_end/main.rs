@@ -8,6 +8,7 @@ mod compile;
 mod devices;
 mod doctor;
 mod faults;
+mod embedding;
 mod lab;
 mod level_zero;
 mod precompile;
@@ -28,6 +29,7 @@ fn main() -> Result<ExitCode> {
         benchmarks::trials()?,
         building::trials(),
         compile::trials()?,
+        embedding::trials(),
         precompile::trials(),
         devices::trials(),
         doctor::trials(),

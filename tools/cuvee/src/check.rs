@@ -13,8 +13,10 @@ use serde::Serialize;
 use crate::kernels::{Refusal, Survey};
 
 /// NVIDIA's libraries that need NVIDIA's driver or hold only machine code, by the start of their names.
-const NEEDS_NVIDIA: [&str; 16] = [
-    "libcublas",
+const NEEDS_NVIDIA: [&str; 18] = [
+    "libcublas.so.11",
+    "libcublasLt.so.11",
+    "libcublasMp",
     "libcudnn",
     "libcufft",
     "libcufile",
@@ -49,7 +51,7 @@ struct Report {
 pub fn run(options: &Survey) -> Result<ExitCode> {
     let modules = options.input.load()?;
     let (device, capabilities) = match options.target {
-        Some(target) => (target.name(), target.capabilities()),
+        Some(target) => (target.to_string(), target.capabilities()),
         None => {
             let device = crate::devices::first()?;
             (device.description().name.clone(), device.capabilities().clone())
@@ -67,6 +69,7 @@ pub fn run(options: &Survey) -> Result<ExitCode> {
     }
     let mut missing_libraries = needed_libraries(&modules.file)?;
     missing_libraries.retain(|name| NEEDS_NVIDIA.iter().any(|start| name.starts_with(start)));
+    missing_libraries.retain(|name| !name.starts_with("libnvidia-ml."));
     let works = refused.is_empty() && missing_libraries.is_empty();
     options.style.print(&Report { device, kernels: compiled.len(), refused, emulated, missing_libraries, works })?;
     Ok(crate::status(works))

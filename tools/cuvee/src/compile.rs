@@ -7,10 +7,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use cuvee_ir::{Capabilities, Lowered};
+use cuvee_ir::{Capabilities, Lowered, Target};
 
-use crate::kernels::Input;
-use crate::targets::Target;
+use crate::kernels::{Input, target_parser};
 
 /// Leaves room for the suffixes within the 255 bytes that file systems allow.
 const MAX_STEM_BYTES: usize = 200;
@@ -20,7 +19,7 @@ pub struct Options {
     #[command(flatten)]
     input: Input,
     /// The device to compile for
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = target_parser())]
     target: Target,
     /// The folder that gets one file for each kernel
     #[arg(short, long, value_name = "DIR")]

@@ -5,12 +5,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use cuvee_ir::passes::float::MEASURED;
-use cuvee_ir::{Capabilities, Dialect};
+use cuvee_ir::{Capabilities, Dialect, Target};
 use cuvee_runtime_hal::{self as hal, Adapter};
 use serde::Serialize;
 
 use crate::kernels::{Refusal, Survey};
-use crate::targets::Target;
 
 /// The statistics of the text form, in lower case, as RADV, ANV, NVIDIA's driver and the Level Zero back end name them.
 const HEADLINES: [&str; 15] = [
@@ -83,7 +82,7 @@ fn choose(target: Option<Target>) -> Result<(Box<dyn Adapter>, Capabilities)> {
         && offered.dialect.contains(wanted.dialect - Dialect::CONTRACTED_FMA)
         && offered.max_shared_bytes >= wanted.max_shared_bytes
         && (offered.subgroup_size, offered.address_bias) == (wanted.subgroup_size, wanted.address_bias);
-    ensure!(fits, "{} is not like {}: it has {offered:?}", adapter.description().name, target.name());
+    ensure!(fits, "{} is not like {}: it has {offered:?}", adapter.description().name, target);
     Ok((adapter, wanted))
 }
 

@@ -12,7 +12,6 @@ mod kernels;
 mod os;
 mod precompile;
 mod run;
-mod targets;
 
 use std::fmt::Display;
 use std::io::{self, Write};

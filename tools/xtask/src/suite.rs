@@ -7,9 +7,12 @@ use cuvee_tests::cuvee::{cargo, target_folder};
 use cuvee_tests::process::Run;
 use cuvee_tests::rigs;
 
-const STEPS: [&[&str]; 3] = [
+const STEPS: [&[&str]; 4] = [
     &["fmt", "--all", "--check"],
     &["clippy", "--workspace", "--all-targets", "--keep-going", "--", "-D", "warnings"],
+    // The command carries these libraries. With `--examples`, crates get the features that they have under test, so
+    // each is compiled once.
+    &["build", "--workspace", "--lib", "--examples"],
     &["test", "--workspace", "--no-fail-fast"],
 ];
 
@@ -19,8 +22,10 @@ pub fn run() -> Result<()> {
     for step in STEPS {
         let start = Instant::now();
         // `cargo test --workspace` builds the command, so the end-to-end tests need not.
-        let cuvee = target_folder().join("debug/cuvee");
-        let outcome = cargo().args(step).envs(environment.clone()).env("CUVEE", cuvee).foreground();
+        let built = target_folder().join("debug");
+        let mut command = cargo();
+        command.env("CUVEE", built.join("cuvee")).env("CUVEE_PREBUILT_LIBRARIES", built);
+        let outcome = command.args(step).envs(environment.clone()).foreground();
         eprintln!("cargo {} took {} s", step[0], start.elapsed().as_secs());
         failures.extend(outcome.err().map(|error| error.to_string()));
     }

@@ -1,9 +1,11 @@
 //! Named capability profiles, for compiling without the device.
 
-use clap::ValueEnum;
-use cuvee_ir::{Capabilities, Dialect, Element, Features, MatrixUnit};
+use crate::{Capabilities, Dialect, Element, Features, MatrixUnit};
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, strum::Display, strum::EnumString, strum::IntoStaticStr, strum::EnumMessage, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Target {
     /// Mesa 26's software driver
     Lavapipe,
@@ -34,10 +36,6 @@ pub enum Target {
 const KIB: u32 = 1024;
 
 impl Target {
-    pub fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-    }
-
     pub fn capabilities(self) -> Capabilities {
         match self {
             Self::Lavapipe => lavapipe(),

@@ -1,0 +1,4 @@
+fn main() {
+    // The library runs threads, so it is never unloaded.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libcuvee.so.0,-z,nodelete");
+}
