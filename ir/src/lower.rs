@@ -5,7 +5,9 @@ use crate::passes::memory::{addresses, arguments, atomics, placement, slots, sof
 use crate::passes::optimise::{
     clean_up, coarsen, hoist, loads, narrow, number_values, offsets, ranges, remove_dead_code, stores, unroll,
 };
-use crate::passes::{calls, float, geometry, integer, matrix, reducible, services, simt, specialise, ssa, structure};
+use crate::passes::{
+    calls, float, geometry, integer, lockstep, matrix, reducible, services, simt, specialise, ssa, structure,
+};
 use crate::{Capabilities, Error, Features, Function, Interface, Kernel, Lowered, Module, Result, Space, Variant};
 
 /// Compiles a module for one device and one shape of launch.
@@ -69,6 +71,7 @@ fn simplify(kernel: &mut Kernel) -> Result<()> {
         clean_up(&mut kernel.body);
     }
     spaces::lower(&mut kernel.body);
+    lockstep::around_warp_accesses(&mut kernel.body);
     float::contract(kernel);
     reducible::make_reducible(&mut kernel.body);
     hoist::invariants(&mut kernel.body);

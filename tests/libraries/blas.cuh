@@ -101,6 +101,7 @@ struct Matrix {
   int rows, columns, batches, ld;
   i64 steps[2], first, stride;
   vector<u8> bytes;
+  vector<Z> values;
   Dev<u8> device;
 
   // With `aligned`, the gaps are multiples of 16 elements.
@@ -115,11 +116,12 @@ struct Matrix {
     return op == CUBLAS_OP_N ? Matrix(type, rows, columns, aligned, batches) : Matrix(type, columns, rows, aligned, batches);
   }
 
-  size_t offset(int row, int column, int batch) const {
+  size_t index(int row, int column, int batch) const {
     i64 down = steps[0] < 0 ? row - (rows - 1) : row;
-    return (first + down * steps[0] + column * steps[1] + batch * stride) * size_of(type);
+    return first + down * steps[0] + column * steps[1] + batch * stride;
   }
-  Z operator()(int row, int column = 0, int batch = 0) const { return decode(type, &bytes[offset(row, column, batch)]); }
+  size_t offset(int row, int column, int batch) const { return index(row, column, batch) * size_of(type); }
+  Z operator()(int row, int column = 0, int batch = 0) const { return values[index(row, column, batch)]; }
   Z operator()(cublasOperation_t op, int row, int column, int batch = 0) const {
     Z value = op == CUBLAS_OP_N ? (*this)(row, column, batch) : (*this)(column, row, batch);
     return op == CUBLAS_OP_C ? conj(value) : value;
@@ -139,10 +141,15 @@ struct Matrix {
   void fill(const std::function<Z(int, int, int)>& value) {
     each([&](int row, int column, int batch) { encode(type, &bytes[offset(row, column, batch)], value(row, column, batch)); });
     CUDA(cudaMemcpy(device.p, bytes.data(), bytes.size(), cudaMemcpyHostToDevice));
-    SYNC();
+    download();
   }
   void poison() { fill([](int, int, int) { return Z(NAN, NAN); }); }
-  void download() { bytes = device.host(); }
+  void download() {
+    SYNC();
+    bytes = device.host();
+    values.resize(bytes.size() / size_of(type));
+    for (size_t i = 0; i < values.size(); i++) values[i] = decode(type, &bytes[i * size_of(type)]);
+  }
 
   // Compares the device's elements, which were made of `depth` terms in `compute`. A NaN stands for no change.
   void check(const std::string& what, Type compute, int depth, const std::function<Sum(int, int, int)>& reference) const {

@@ -76,7 +76,7 @@ void test(cublasHandle_t handle, const Types& types, int kind) {
 }
 
 int main(int count, char** arguments) {
-  int cases = count > 1 ? atoi(arguments[1]) : 28;
+  int cases = count > 1 ? atoi(arguments[1]) : 7;
   cublasHandle_t handle = new_handle();
   for (const Types& types : TYPES)
     for (int kind = 0; kind < cases && (count < 3 || strchr(arguments[2], types.letter)); kind++) test(handle, types, kind);

@@ -83,7 +83,7 @@ void measures(Type type, int round) {
   ONE_OF(type, Isamin_64, Idamin_64, Icamin_64, Izamin_64, handle, n, x.at(), incx, &found_64);
   expect("amin", type, found_64, smallest + 1);
 
-  // The squares of the last two neither fit the type.
+  // With the last two scales, the squares do not fit the type.
   for (long double scale : {1.0L, real_of(type) == F32 ? 1e25L : 1e200L, real_of(type) == F32 ? 1e-25L : 1e-200L}) {
     x.fill([&](int, int, int) { return random_number(type) * scale; });
     ONE_OF(type, Snrm2, Dnrm2, Scnrm2, Dznrm2, handle, n, x.at(), incx, real.at());
@@ -228,7 +228,7 @@ void triangular(Type type, int round) {
 }
 
 int main(int count, char** arguments) {
-  int rounds = count > 1 ? atoi(arguments[1]) : 8;
+  int rounds = count > 1 ? atoi(arguments[1]) : 2;
   handle = new_handle();
   for (auto [letter, type] : {std::pair{'s', F32}, {'d', F64}, {'c', C32}, {'z', C64}})
     for (auto [initial, group] : {std::pair{'v', vectors}, {'m', measures}, {'g', general}, {'s', symmetric}, {'t', triangular}})

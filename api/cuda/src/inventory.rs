@@ -38,7 +38,7 @@ unsafe extern "C" fn cuveeDescribeDevice(index: u32, record: *mut Record, with_f
     })
 }
 
-/// Writes, in postcard's encoding, the `Capabilities` of a device and the number of its compute units.
+/// Writes, in postcard's encoding, the `Capabilities` of a device, its compute units and its vendor's number.
 ///
 /// # Safety
 /// `buffer` has room for `capacity` bytes.
@@ -46,7 +46,7 @@ unsafe extern "C" fn cuveeDescribeDevice(index: u32, record: *mut Record, with_f
 unsafe extern "C" fn cuveeDescribeTarget(ordinal: i32, buffer: *mut u8, capacity: usize) -> u32 {
     Call::hidden("cuveeDescribeTarget").run(&mut || {
         let device = Device::get(ordinal)?.open()?;
-        let target = (device.capabilities(), device.description().compute_units);
+        let target = (device.capabilities(), device.description().compute_units, device.description().pci.vendor_id);
         // SAFETY: the caller's.
         let buffer = unsafe { std::slice::from_raw_parts_mut(buffer, capacity) };
         require(postcard::to_slice(&target, buffer).is_ok())

@@ -76,6 +76,8 @@ pub struct Target {
     pub ordinal: i32,
     pub capabilities: Capabilities,
     pub compute_units: u32,
+    /// On the PCI bus.
+    pub vendor: u32,
 }
 
 impl Target {
@@ -88,8 +90,8 @@ impl Target {
         let mut buffer = [0; 1024];
         // SAFETY: the buffer has that length.
         unsafe { driver()?.cuveeDescribeTarget(ordinal, buffer.as_mut_ptr(), buffer.len()) }?;
-        let (capabilities, compute_units) = postcard::from_bytes(&buffer).map_err(|_| Error::NotInitialized)?;
-        Ok(known.push_mut(Box::leak(Box::new(Self { ordinal, capabilities, compute_units }))))
+        let (capabilities, compute_units, vendor) = postcard::from_bytes(&buffer).map_err(|_| Error::NotInitialized)?;
+        Ok(known.push_mut(Box::leak(Box::new(Self { ordinal, capabilities, compute_units, vendor }))))
     }
 }
 

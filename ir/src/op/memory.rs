@@ -81,6 +81,9 @@ pub struct Access {
     /// Only the first byte need lie in the program's memory. The rest may be padding, which is not used.
     #[serde(default, skip_serializing_if = "is_default")]
     pub padded: bool,
+    /// The lane's part of an access that its whole warp makes at once. Cleared when that has been arranged.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by_warp: bool,
     /// Global accesses in different regions never overlap. Those without a region form one more.
     #[serde(default, skip_serializing_if = "is_default")]
     pub region: Option<u8>,
@@ -99,7 +102,7 @@ impl Access {
     }
 
     pub const fn ordered(space: Space, order: Order, scope: Scope) -> Self {
-        Self { space, offset: 0, order, scope, read_only: false, padded: false, region: None }
+        Self { space, offset: 0, order, scope, read_only: false, padded: false, by_warp: false, region: None }
     }
 
     pub const fn read_only(space: Space) -> Self {

@@ -5,6 +5,7 @@ pub mod float;
 pub mod footprint;
 pub mod geometry;
 pub mod integer;
+pub mod lockstep;
 pub mod matrix;
 pub mod memory;
 pub mod optimise;

@@ -2,8 +2,8 @@
 
 use super::graph::{Blocks, blocks_where, following, leading_to, split_around, visit_live};
 use crate::analysis::Cfg;
+use crate::passes::lockstep;
 use crate::{Effect, Function, InstData, Op, Order, Space, Synchronize};
-use rustc_hash::FxHashSet;
 
 fn touches(inst: &InstData, space: Space) -> bool {
     inst.op.access().is_some_and(|access| !access.read_only && [space, Space::Generic].contains(&access.space))
@@ -81,44 +81,5 @@ pub fn mark_lockstep(function: &mut Function) {
         return;
     }
     let reads = |inst: &InstData| reads(inst, Space::Shared);
-    let synchronises = |inst: &InstData| matches!(inst.op, Op::Sync(sync) if sync.orders_memory());
-    let cfg = Cfg::new(function);
-    let mut marked = FxHashSet::default();
-    // A mark goes before each store that may follow a load, and then after each that a read may follow.
-    for (backwards, hazard) in [(false, &loads as &dyn Fn(&InstData) -> bool), (true, &reads)] {
-        let scan = |block, mut exposed: bool, marked: &mut FxHashSet<_>| {
-            let mut insts = function.blocks[block].insts.clone();
-            if backwards {
-                insts.reverse();
-            }
-            for inst in insts {
-                let data = &function.insts[inst];
-                if exposed && stores(data) {
-                    marked.insert((inst, backwards));
-                }
-                exposed = hazard(data) || exposed && !stores(data) && !synchronises(data);
-            }
-            exposed
-        };
-        let mut entered = function.blocks.side(false);
-        let mut work = cfg.order.clone();
-        while let Some(block) = work.pop() {
-            if scan(block, entered[block], &mut marked) {
-                let successors = function.blocks[block].terminator.successors();
-                let next = if backwards { cfg.predecessors[block].clone() } else { successors.collect() };
-                work.extend(next.into_iter().filter(|&next| !std::mem::replace(&mut entered[next], true)));
-            }
-        }
-    }
-    for block in cfg.order {
-        for inst in std::mem::take(&mut function.blocks[block].insts) {
-            let line = function.insts[inst].line;
-            let [before, after] = [false, true].map(|side| {
-                marked
-                    .contains(&(inst, side))
-                    .then(|| function.add_inst(Op::Sync(Synchronize::Lockstep), &[], &[], line))
-            });
-            function.blocks[block].insts.extend([before, Some(inst), after].into_iter().flatten());
-        }
-    }
+    lockstep::mark(function, &stores, [&loads, &reads]);
 }

@@ -52,6 +52,7 @@ type Row = (&'static str, [u32; 2], [u32; 2], u32, u32);
 const WORDS: &[Row] = &[
     ("large", [128, 128], [8, 8], 8, 110),
     ("long", [128, 64], [8, 8], 8, 100),
+    ("light", [128, 64], [8, 4], 8, 88),
     ("medium", [64, 64], [8, 4], 16, 85),
     ("narrow", [128, 16], [4, 4], 16, 55),
     ("small", [32, 32], [4, 4], 16, 50),
@@ -90,6 +91,12 @@ const LEAST_SLICE: u64 = 128;
 /// Loads that a thread can hold in flight beside its sums, before registers run out.
 const MOST_LOADS: u32 = 24;
 
+/// The words of sums and of loads in flight that a thread can hold. On Intel's GPUs, more spill.
+fn most_words(target: &Target) -> u32 {
+    const INTEL: u32 = 0x8086;
+    if target.vendor == INTEL { 40 } else { u32::MAX }
+}
+
 fn rows(target: &Target, [operand, compute]: [DataType; 2], forced: Option<&str>) -> (Engine, &'static [Row]) {
     let wants_units = forced.map_or_else(|| units::are_native(target, operand), |name| name.starts_with("mma"));
     match compute.bytes() {
@@ -112,8 +119,14 @@ pub fn choose(target: &Target, product: &Product) -> (Tile, u64) {
         let tile = Tile { engine, block, each, depth: depth * per_word };
         [(tile, speed), (tile.mirrored(), speed)]
     });
+    let fits = |(tile, _): &(Tile, u32)| {
+        let numbers = tile.each[0] * tile.each[1] + (tile.block[0] + tile.block[1]) * tile.depth / tile.threads();
+        forced.is_some()
+            || engine == Engine::Units
+            || numbers * product.output.compute.bytes() / 4 <= most_words(target)
+    };
     let most_slices = (product.depth / LEAST_SLICE).clamp(1, 2 * u64::from(target.compute_units));
-    let plans = candidates.flat_map(|(tile, speed)| {
+    let plans = candidates.filter(fits).flat_map(|(tile, speed)| {
         let slices = (0..=most_slices.ilog2()).map(|power| 1 << power);
         slices.map(move |slices| (clocks(target, product, layouts, tile, slices, speed), (tile, slices)))
     });

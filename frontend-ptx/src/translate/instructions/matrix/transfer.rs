@@ -8,7 +8,7 @@ use super::{ALL_LANES, quad_and_member};
 use crate::syntax::Scalar;
 use crate::translate::site::Site;
 
-const SHARED: Access = Access::plain(Space::Shared);
+const SHARED: Access = Access { by_warp: true, ..Access::plain(Space::Shared) };
 
 fn from_lane(b: &Builder, value: Value, lane: Value) -> Value {
     warp(b, Warp::Shuffle, &[b.u32(ALL_LANES), value, lane], Type::B32)
