@@ -57,12 +57,14 @@ pub fn trials() -> Vec<Trial> {
             add(compiler, name, Box::new(move |workshop| builds_a_working_program(workshop, lines, architecture)));
         }
     }
-    let others: [(&[Compiler], &str, Test); 7] = [
+    let others: [(&[Compiler], &str, Test); 9] = [
         (&[Nvcc13, Clang], "odd_names", odd_names_pass_unchanged),
+        (&[Clang], "intrinsics", intrinsics_give_nvccs_results),
         (&[Nvcc13, Clang], "failures", failures_are_explained),
         (&[Nvcc13, ClangCuda12], "cmake", a_cmake_project_builds),
         (&[Nvcc12, Clang], "make", a_makefile_builds),
         (&[Nvcc13], "cargo", a_build_script_builds),
+        (&[Nvcc13], "environment", flags_in_the_environment_count),
         (&[Nvcc13], "other_outputs", other_outputs_hold_ptx),
         (&[Nvcc13], "settings_twice", the_settings_can_be_applied_twice),
     ];
@@ -159,6 +161,11 @@ fn odd_names_pass_unchanged(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
+fn intrinsics_give_nvccs_results(workshop: &Workshop) -> Result<()> {
+    workshop.cc("intrinsics.cu -arch=native")?.succeeded()?;
+    workshop.expect("sources/a.out", "6 -6 2147483520 18446744073709549568 7 9")
+}
+
 fn failures_are_explained(workshop: &Workshop) -> Result<()> {
     for (line, status, message) in [
         ("-c main.cu -DOLDEST=9999 -arch=sm_89", 1, "too old"),
@@ -173,11 +180,19 @@ fn failures_are_explained(workshop: &Workshop) -> Result<()> {
     Ok(())
 }
 
+fn flags_in_the_environment_count(workshop: &Workshop) -> Result<()> {
+    let flags = r#"NVCC_APPEND_FLAGS=-DGREETING="good day" -gencode arch=compute_75,code=sm_75"#;
+    let run = workshop.with_settings("sources", Command::new("env").args([flags, "nvcc", "main.cu", "-run"]))?;
+    ensure!(run.stdout == "good day 42 from 750\n", run.describe());
+    Ok(())
+}
+
 fn other_outputs_hold_ptx(workshop: &Workshop) -> Result<()> {
-    for kind in ["-cubin", "-fatbin"] {
-        workshop.cc(&format!("{kind} -gencode arch=compute_80,code=sm_80 main.cu -o output"))?.succeeded()?;
+    workshop.cc("-dc -DSPLIT -arch=native main.cu twice.cu")?.succeeded()?;
+    for kind in ["-cubin main.cu", "-fatbin main.cu", "-dlink -cubin main.o twice.o"] {
+        workshop.cc(&format!("{kind} -gencode arch=compute_80,code=sm_80 -o output"))?.succeeded()?;
         let run = workshop.cuvee(["check", "--target=lavapipe", "output"])?;
-        ensure!(run.stdout.starts_with("1 compiled, 0 refused"), "{kind}: {}", run.describe());
+        ensure!(run.stdout.contains("1 compiled, 0 refused"), "{kind}: {}", run.describe());
     }
     Ok(())
 }

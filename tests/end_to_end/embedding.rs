@@ -1,9 +1,11 @@
 //! The C API and the examples, built outside the checkout.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use cuvee_tests::cuvee::target_folder;
 use cuvee_tests::package::{EXAMPLE_OUTPUT, cmake, copy_folder, install_library, rust_example};
 use cuvee_tests::process::Run;
 use cuvee_tests::{rigs, root};
@@ -69,7 +71,7 @@ fn only_the_headers_names_are_exported() -> Result<()> {
     let exported = names(&["--dynamic"], &shared)?;
     ensure!(!exported.is_empty() && exported.lines().all(|name| header.contains(&format!("{name}("))), exported);
     let archived = names(&["--target=elf64-little"], &shared.with_extension("a"))?;
-    let of_the_api = archived.lines().filter(|name| name.starts_with("cu")).collect::<std::collections::BTreeSet<_>>();
+    let of_the_api = archived.lines().filter(|name| name.starts_with("cu")).collect::<BTreeSet<_>>();
     ensure!(of_the_api == exported.lines().collect(), "{of_the_api:?}");
     Ok(())
 }
@@ -77,8 +79,6 @@ fn only_the_headers_names_are_exported() -> Result<()> {
 fn the_rust_example_builds() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let source = format!("path = {:?}", root().join("runtime"));
-    let mut example = rust_example(&copy_folder("examples", folder.path())?, &source)?;
-    // A build has no time limit, and what it makes is kept for the next.
-    example.arg("--target-dir").arg(cuvee_tests::cuvee::target_folder().join("example"));
-    expect_the_sum(&mut example)
+    let (examples, target) = (copy_folder("examples", folder.path())?, target_folder().join("example"));
+    expect_the_sum(&mut rust_example(&examples, &source, &target)?)
 }

@@ -66,14 +66,14 @@ pub fn cmake(project: &Path) -> Result<[Command; 2]> {
     }))
 }
 
-/// `cargo run` for a copy of the Rust example, which takes the runtime from `source`, such as `path = "..."`.
-pub fn rust_example(examples: &Path, source: &str) -> Result<Command> {
+/// Builds a copy of the Rust example, which takes the runtime from `source`, such as `path = "..."`.
+pub fn rust_example(examples: &Path, source: &str, target: &Path) -> Result<Command> {
     let project = examples.join("rust");
     let manifest = fs::read_to_string(project.join("Cargo.toml"))?;
     write(&project.join("Cargo.toml"), manifest.replace(r#"path = "../../runtime""#, source))?;
     copy(&root().join("Cargo.lock"), &project.join("Cargo.lock"))?;
     let mut command = cargo();
-    command.args(["run", "--quiet", "--config=profile.dev.debug=false"]).current_dir(project);
-    command.env("CARGO_INCREMENTAL", "0").env_remove("CARGO_TARGET_DIR");
-    Ok(command)
+    command.args(["build", "--quiet", "--config=profile.dev.debug=false", "--target-dir"]).arg(target);
+    command.env("CARGO_INCREMENTAL", "0").current_dir(project).foreground()?;
+    Ok(Command::new(target.join("debug/saxpy")))
 }

@@ -85,12 +85,7 @@ fn fill(folder: &Path, toolkit: &Toolkit, script: &str) -> Result<()> {
     for (target, link) in links.iter().filter(|(target, _)| target.exists()) {
         os::replace_link(target, &folder.join(link))?;
     }
-    // A newer compiler would make builds start again.
-    let nvcc = folder.join("bin/nvcc");
-    if fs::read(&nvcc).ok().is_none_or(|written| written != script.as_bytes()) {
-        os::replace_executable(&nvcc, script.as_bytes())?;
-    }
-    Ok(())
+    Ok(os::update_file(&folder.join("bin/nvcc"), script, 0o755)?)
 }
 
 /// The paths and names in a folder, sorted.

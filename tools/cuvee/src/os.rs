@@ -1,7 +1,7 @@
 //! What the commands other than `run` need of the operating system.
 
 use std::ffi::OsString;
-use std::fs::{File, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
@@ -40,12 +40,14 @@ pub fn replace_link(target: &Path, path: &Path) -> io::Result<()> {
     Ok(tempfile::Builder::new().make_in(folder, |link| symlink(target, link))?.persist(path)?)
 }
 
-/// Puts an executable at `path` in one step. A process that is using the old one keeps it.
-pub fn replace_executable(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    file.write_all(bytes)?;
-    file.as_file().set_permissions(Permissions::from_mode(0o755))?;
-    file.as_file().sync_data()?;
+/// Gives a file this text in one step. One that has it already is left alone, as a newer file makes builds start again.
+pub fn update_file(path: &Path, text: &str, mode: u32) -> io::Result<()> {
+    if fs::read(path).is_ok_and(|found| found == text.as_bytes()) {
+        return Ok(());
+    }
+    let mut builder = tempfile::Builder::new();
+    let mut file = builder.permissions(Permissions::from_mode(mode)).tempfile_in(path.parent().unwrap_or(path))?;
+    file.write_all(text.as_bytes())?;
     file.persist(path)?;
     Ok(())
 }

@@ -3,6 +3,8 @@
 mod answers;
 mod bench;
 mod client;
+mod costs;
+mod dist;
 mod extremes;
 mod fuzz;
 mod gpu;
@@ -31,6 +33,8 @@ enum Task {
     Demo,
     /// Check formatting and lints, and run every test
     Test,
+    /// Build an archive, a Debian package and a Python wheel in target/dist/
+    Dist(dist::Options),
     /// Run a command in a rig's environment
     With {
         #[arg(value_parser = PossibleValuesParser::new(rigs::names()))]
@@ -40,6 +44,8 @@ enum Task {
     },
     /// Time the benchmarks on NVIDIA's driver and through cuvee, on the same GPU
     Bench(bench::Options),
+    /// Time the C API and `cuvee cc` against their plain counterparts, and count what `cuvee precompile` saves
+    Costs(costs::Options),
     /// Run every test program on NVIDIA's driver and through cuvee, on the same GPU
     Gpu(gpu::Options),
     /// Install a real CUDA client and run its checks through cuvee
@@ -67,6 +73,8 @@ fn main() -> Result<()> {
         }
         Task::Bench(options) => bench::run(&options),
         Task::Client(options) => client::run(&options),
+        Task::Costs(options) => costs::run(&options),
+        Task::Dist(options) => dist::run(&options),
         Task::Gpu(options) => gpu::run(&options),
         Task::Answers(options) => answers::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
@@ -64,9 +64,13 @@ pub struct Arguments(pub Vec<Argument>);
 
 impl Arguments {
     pub fn parse(command_line: &[OsString]) -> Result<Self> {
-        let [before, after] = VARIABLES.map(|name| split(env::var_os(name).unwrap_or_default().as_encoded_bytes()));
-        let given = command_line.iter().map(|text| Word { text: text.clone(), spelling: None });
-        let mut words: VecDeque<_> = before.into_iter().chain(given).chain(after).collect();
+        let [before, after] = VARIABLES.map(|name| {
+            // These keep their quotes, as if a shell had not removed them.
+            let words = split(env::var_os(name).unwrap_or_default().as_encoded_bytes());
+            words.into_iter().filter_map(|word| word.spelling).map(os::text)
+        });
+        let given = before.chain(command_line.iter().cloned()).chain(after);
+        let mut words: VecDeque<_> = given.map(|text| Word { text, spelling: None }).collect();
         let (mut arguments, mut files) = (Vec::new(), 0);
         while let Some(word) = words.pop_front() {
             let argument = Argument::read(word, &mut words)?;
@@ -104,6 +108,10 @@ impl Arguments {
 
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         self.named("").map(|input| input.value.as_ref())
+    }
+
+    pub fn output(&self, default: &OsStr) -> PathBuf {
+        Path::new(self.value("odir").unwrap_or_default()).join(self.value("o").unwrap_or(default))
     }
 
     pub fn links(&self) -> bool {

@@ -6,12 +6,14 @@ mod clang;
 mod nvcc;
 pub mod toolkit;
 
-use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Command, ExitCode, Output, Stdio};
+use std::{env, fs};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use cuvee_frontend_ptx::{Program, fatbin_of};
 
 use crate::os;
 use crate::run::{libraries, prepend};
@@ -51,7 +53,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         bail!("the output of -{phase} cannot hold PTX; ask for -ptx or -fatbin");
     }
     let (major, minor) = crate::settings()?.compute_capability;
-    let (first, second) = architecture::choose(&arguments, major * 10 + minor)?;
+    let capability = major * 10 + minor;
+    let (first, second) = architecture::choose(&arguments, capability)?;
+    if let Some(kind) = ["fatbin", "cubin"].into_iter().find(|kind| arguments.has("dlink") && arguments.has(kind)) {
+        let linked = linked_ptx(&arguments, first.map_or(capability, |first| first.number))?;
+        let output = arguments.output(format!("a_dlink.{kind}").as_ref());
+        fs::write(&output, linked).with_context(|| format!("cannot write {}", output.display()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let toolkit = Toolkit::find()?;
     let mut job = Job { toolkit: &toolkit, arguments: &arguments, architecture: first.as_ref(), held: None };
 
@@ -66,6 +75,18 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         None => job.attempt(),
     };
     outcome.map(|()| ExitCode::SUCCESS).or_else(|error| error.downcast().map(|Failed(code)| code))
+}
+
+/// A fatbin of the inputs' PTX. NVIDIA's linker would leave only machine code.
+fn linked_ptx(arguments: &Arguments, capability: u32) -> Result<Vec<u8>> {
+    let read = |path: &Path| {
+        ensure!(path.extension().is_none_or(|found| found != "cu"), "compile {} with -dc first", path.display());
+        os::read(path).with_context(|| format!("cannot read {}", path.display()))
+    };
+    let files = arguments.inputs().map(read).collect::<Result<Vec<_>>>()?;
+    ensure!(!files.is_empty(), "no input files");
+    let program = Program::load(&files.iter().map(Vec::as_slice).collect::<Vec<_>>(), capability)?;
+    Ok(fatbin_of(&String::from_utf8_lossy(&program.to_image()), capability, false))
 }
 
 impl Job<'_> {

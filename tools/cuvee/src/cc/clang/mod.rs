@@ -18,8 +18,10 @@ use super::Job;
 use super::architecture::Architecture;
 use flags::Flags;
 
-/// clang includes these of every toolkit. One belongs to cuRAND, and CUDA 13 dropped the other.
-const OPTIONAL_HEADERS: [&str; 2] = ["curand_mtgp32_kernel.h", "texture_fetch_functions.h"];
+const CORRECTIONS: &str = "cuvee_corrections.h";
+/// clang includes the empty ones of every toolkit. One belongs to cuRAND, and CUDA 13 dropped the other.
+const HEADERS: [(&str, &str); 3] =
+    [("curand_mtgp32_kernel.h", ""), ("texture_fetch_functions.h", ""), (CORRECTIONS, include_str!("corrections.h"))];
 const HOST_SOURCES: [&str; 5] = ["c", "cc", "cpp", "cxx", "C"];
 
 struct Build<'a, 'b> {
@@ -36,6 +38,9 @@ pub(super) fn build(job: &mut Job, scratch: &Path) -> Result<()> {
     let mut build = Build { job, scratch, flags, architecture };
     if arguments.has("V") {
         return build.version();
+    }
+    if arguments.has("h") {
+        return build.job.execute(build.clang().arg("--help"));
     }
     ensure!(arguments.inputs().next().is_some(), "no input files");
     if arguments.links() || arguments.has("lib") { build.link() } else { build.compile_each() }
@@ -58,7 +63,7 @@ impl Build<'_, '_> {
         ensure!(!arguments.has("o") || arguments.inputs().count() == 1, "-o names one output, for several inputs");
         for source in arguments.inputs() {
             let named_after = |extension| source.with_extension(extension).file_name().unwrap_or_default().to_owned();
-            let output = |extension| self.output(&named_after(extension));
+            let output = |extension| arguments.output(&named_after(extension));
             if let Some(phase) = ["E", "M", "MM"].into_iter().find(|phase| arguments.has(phase)) {
                 let mut command = self.host_pass(source)?;
                 command.arg(format!("-{phase}")).arg("-o").arg(arguments.value("o").unwrap_or("-".as_ref()));
@@ -86,7 +91,7 @@ impl Build<'_, '_> {
             }
         }
         if arguments.has("lib") {
-            let archive = self.output("a.a".as_ref());
+            let archive = arguments.output("a.a".as_ref());
             // ar would add to an older one.
             _ = fs::remove_file(&archive);
             inputs.retain(|input| Path::new(input).is_file());
@@ -95,14 +100,14 @@ impl Build<'_, '_> {
 
         let units = device_link::unlinked_units(&inputs)?;
         if arguments.has("dlink") {
-            return self.device_link(&units, &self.output("a_dlink.o".as_ref()));
+            return self.device_link(&units, &arguments.output("a_dlink.o".as_ref()));
         }
         if !units.is_empty() && !arguments.has("nodlink") {
             let object = self.scratch.join("device_link.o");
             self.device_link(&units, &object)?;
             inputs.insert(0, object.into());
         }
-        let (mut command, program) = (self.clang(), self.output("a.out".as_ref()));
+        let (mut command, program) = (self.clang(), arguments.output("a.out".as_ref()));
         command.args(&self.flags.common).args(inputs).arg("-o").arg(&program);
         command.args(self.job.toolkit.libraries().iter().flat_map(|folder| ["-L".as_ref(), folder.as_os_str()]));
         self.job.execute(command.args(&self.flags.runtime))?;
@@ -111,11 +116,6 @@ impl Build<'_, '_> {
             self.job.execute(Command::new(path::absolute(program)?).args(words))?;
         }
         Ok(())
-    }
-
-    fn output(&self, default: &OsStr) -> PathBuf {
-        let arguments = self.job.arguments;
-        Path::new(arguments.value("odir").unwrap_or_default()).join(arguments.value("o").unwrap_or(default))
     }
 
     /// clang's name for the language of a source. `None` for an input of the linker.
@@ -143,24 +143,27 @@ impl Build<'_, '_> {
     fn pass(&self, source: &Path) -> Result<Command> {
         let language = self.language(source).with_context(|| format!("{} is not a source", source.display()))?;
         let (mut command, toolkit) = (self.clang(), self.job.toolkit);
-        command.args(self.flags.common.iter().filter(|flag| language != "c" || !flags::is_standard(flag)));
         let headers = toolkit.headers().unwrap_or_default();
-        command.arg("-isystem").arg(&headers).arg("-isystem").arg(headers.join("cccl"));
         if language == "cuda" {
             // The path shows in dependency files, so it has to outlast this command.
             let fallbacks = crate::run::libraries::unpacked()?.join("include");
             fs::create_dir_all(&fallbacks)?;
-            for header in OPTIONAL_HEADERS.map(|name| fallbacks.join(name)).iter().filter(|header| !header.exists()) {
-                fs::write(header, "")?;
+            for (name, text) in HEADERS {
+                crate::os::update_file(&fallbacks.join(name), text, 0o644)?;
             }
             let root = headers.parent().filter(|root| root.join("nvvm").is_dir()).unwrap_or(&toolkit.root);
             command.arg([OsStr::new("--cuda-path="), root.as_ref()].join(OsStr::new("")));
+            command.arg("-include").arg(fallbacks.join(CORRECTIONS));
             command.arg("-idirafter").arg(fallbacks).arg(format!("--cuda-gpu-arch=sm_{}", self.architecture));
             // Both passes must give a file's static variables the same names.
             let unit = blake3::hash(path::absolute(source)?.as_os_str().as_encoded_bytes());
             let unit = format!("-cuid={}", &unit.to_hex()[..16]);
             command.args(["--no-offload-new-driver", &unit, "-Xclang", &unit]);
+            // nvcc only warns of this.
+            command.arg("-Wno-error=c++11-narrowing");
         }
+        command.args(self.flags.common.iter().filter(|flag| language != "c" || !flags::is_standard(flag)));
+        command.arg("-isystem").arg(&headers).arg("-isystem").arg(headers.join("cccl"));
         command.arg("-x").arg(language).arg(source);
         Ok(command)
     }
