@@ -16,6 +16,7 @@ mod profile;
 mod programs;
 mod random;
 mod stand_ins;
+mod traces;
 
 use std::process::ExitCode;
 
@@ -35,6 +36,7 @@ fn main() -> Result<ExitCode> {
         doctor::trials(),
         faults::trials(),
         profile::trials(),
+        traces::trials(),
         level_zero::trials()?,
         random::trials(),
         stand_ins::trials()?,

@@ -27,8 +27,16 @@ impl Cuvee {
             let mut command = cargo();
             command.args(["build", targets]);
             command.args(
-                ["cuvee-libcuda", "cuvee-nvml", "cuvee-cublas", "cuvee-audit", "cuvee-embed", "cuvee"]
-                    .map(|name| format!("--package={name}")),
+                [
+                    "cuvee-libcuda",
+                    "cuvee-nvml",
+                    "cuvee-cublas",
+                    "cuvee-audit",
+                    "cuvee-recorder",
+                    "cuvee-embed",
+                    "cuvee",
+                ]
+                .map(|name| format!("--package={name}")),
             );
             command.args(release.then_some("--release")).env("CUVEE_PREBUILT_LIBRARIES", &folder).foreground()?;
         }

@@ -18,7 +18,7 @@ struct Library {
     aliases: &'static [&'static str],
 }
 
-const LIBRARIES: [Library; 4] = [
+const LIBRARIES: [Library; 5] = [
     Library { package: "cuvee-libcuda", built_name: "libcuda.so", soname: "libcuda.so.1", aliases: &[] },
     Library { package: "cuvee-nvml", built_name: "libnvidia_ml.so", soname: "libnvidia-ml.so.1", aliases: &[] },
     Library { package: "cuvee-audit", built_name: "libcuvee_audit.so", soname: "libcuvee-audit.so.1", aliases: &[] },
@@ -27,6 +27,13 @@ const LIBRARIES: [Library; 4] = [
         built_name: "libcublas.so",
         soname: "libcublas.so.13",
         aliases: &["libcublas.so.12", "libcublasLt.so.13", "libcublasLt.so.12", "libcublasLt.so"],
+    },
+    // `cuvee trace` gives it the driver's name, in a folder of its own.
+    Library {
+        package: "cuvee-recorder",
+        built_name: "libcuvee_recorder.so",
+        soname: "libcuvee-recorder.so.1",
+        aliases: &[],
     },
 ];
 

@@ -13,12 +13,14 @@ const VERSIONS: [(&[u8], &[u8]); 3] =
 type Path = [u8; libc::PATH_MAX as usize];
 static OURS: OnceLock<[Path; VERSIONS.len()]> = OnceLock::new();
 
-/// They lie beside this library.
+/// They lie beside this library. They are of no use when `cuvee trace` records on another driver.
 pub fn find_libraries() {
     let mut found = MaybeUninit::<libc::Dl_info>::uninit();
-    // SAFETY: a call that succeeds fills the record, with a name.
+    // SAFETY: nothing changes the environment this early. A call that succeeds fills the record, with a name.
     let own = unsafe {
-        if libc::dladdr(find_libraries as *const _, found.as_mut_ptr()) == 0 {
+        if !libc::getenv(c"CUVEE_FOREIGN_DRIVER".as_ptr()).is_null()
+            || libc::dladdr(find_libraries as *const _, found.as_mut_ptr()) == 0
+        {
             return;
         }
         CStr::from_ptr(found.assume_init().dli_fname).to_bytes()

@@ -65,6 +65,16 @@ pub fn image_length<'a>(prefix: impl Fn(usize) -> &'a [u8]) -> Result<usize, Loa
     }
 }
 
+/// The addresses of the fatbins behind the [`ImageKind::Wrapper`] at `address`. `word` reads 64 bits of memory.
+///
+/// A wrapper is its magic number, a version, its own container, and in version 2 a list of the objects that were linked.
+pub fn wrapped_containers(address: u64, word: impl Fn(u64) -> u64) -> Vec<u64> {
+    match (word(address) >> 32, word(address + 16)) {
+        (2, list @ 1..) => (list..).step_by(8).map(word).take_while(|&container| container != 0).collect(),
+        _ => vec![word(address + 8)],
+    }
+}
+
 /// The programs in a file, each as the images to give to [`crate::Program::load`].
 /// All the objects compiled with `-rdc` make one program.
 pub fn programs_in(file: &[u8]) -> Result<Vec<Vec<&[u8]>>, LoadError> {

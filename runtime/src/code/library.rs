@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, OnceLock};
 
-use cuvee_frontend_ptx::{ImageKind, Parameter, Program, Segment, Usage};
+use cuvee_frontend_ptx::{ImageKind, Parameter, Program, Segment, Survey, Usage};
 use parking_lot::Mutex;
 
 use super::function::Preferences;
@@ -172,6 +172,11 @@ impl Kernel {
         let usage =
             self.state().usage.get_or_init(|| Cache::global().get_or_make(self.cache_key("usage", &()), measure));
         usage.as_ref().map_err(Clone::clone)
+    }
+
+    /// Parses the kernel each time.
+    pub fn survey(&self) -> Result<Survey> {
+        self.library.program().survey(self.index).map_err(|error| self.refusal(&error))
     }
 
     pub(super) fn translate(&self) -> Result<cuvee_ir::Module> {

@@ -11,7 +11,9 @@ mod inspect;
 mod kernels;
 mod os;
 mod precompile;
+mod replay;
 mod run;
+mod trace;
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -31,6 +33,10 @@ const TROUBLE: u8 = 2;
 enum Command {
     /// Run a CUDA program, and the processes that it starts, on cuvee's driver
     Run(run::Options),
+    /// Run a program, and record its launches with their memory. The trace holds the program's kernels and data
+    Trace(trace::Options),
+    /// Run the launches of a trace, and name the first launch and buffer that differ
+    Replay(replay::Options),
     /// List the GPUs, and what each runs natively or emulated
     Devices(devices::Options),
     /// Test each GPU with kernels whose results are known, and print a report to paste into a bug
@@ -56,6 +62,8 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(options) => run::run(&options),
+        Command::Trace(options) => trace::run(&options),
+        Command::Replay(options) => replay::run(&options),
         Command::Devices(options) => devices::run(&options),
         Command::Doctor(options) => doctor::run(&options),
         Command::Compile(options) => compile::run(&options),

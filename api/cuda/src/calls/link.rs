@@ -3,21 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use cuvee_frontend_ptx::wrapped_containers;
 use parking_lot::Mutex;
 
 use crate::abi::*;
 use crate::handles::{self, Object};
-
-/// What nvcc registers for each translation unit.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Wrapper {
-    magic: u32,
-    version: u32,
-    container: Items<u8>,
-    /// In version 2: the containers of the objects that were linked, up to a null.
-    linked: Items<Items<u8>>,
-}
 
 /// The images that a bare pointer stands for. Their own headers say how long they are.
 pub fn images_at<'a>(image: Items<u8>) -> Result<Vec<&'a [u8]>> {
@@ -25,13 +15,11 @@ pub fn images_at<'a>(image: Items<u8>) -> Result<Vec<&'a [u8]>> {
     let magic: Vec<_> = (0..4).map_while(|index| image.skip(index).first().filter(|&byte| byte != 0)).collect();
     match ImageKind::of(&magic) {
         ImageKind::Text => Ok(vec![Text::from(image).get()?.to_bytes()]),
-        ImageKind::Wrapper => match image.cast::<Wrapper>().first().or_invalid()? {
-            Wrapper { version: 2, linked, .. } if !linked.is_null() => (0..)
-                .map_while(|index| linked.skip(index).first().filter(|container| !container.is_null()))
-                .map(binary_at)
-                .collect(),
-            Wrapper { container, .. } => Ok(vec![binary_at(container)?]),
-        },
+        ImageKind::Wrapper => {
+            let at = |address: u64| image.skip(address.wrapping_sub(image.address()) as usize);
+            let containers = wrapped_containers(image.address(), |address| at(address).cast().first().unwrap_or(0));
+            containers.into_iter().map(at).map(binary_at).collect()
+        }
         _ => Ok(vec![binary_at(image)?]),
     }
 }

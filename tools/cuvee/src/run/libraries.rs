@@ -44,7 +44,7 @@ pub fn unpacked() -> Result<PathBuf> {
 }
 
 /// Others may read root's libraries, so that a child which changes its user still finds the driver.
-fn mode() -> u32 {
+pub fn mode() -> u32 {
     if geteuid().is_root() { 0o755 } else { 0o700 }
 }
 

@@ -34,6 +34,11 @@ pub struct Options {
 
 /// Becomes the program, so that its status, signals and terminal need no forwarding. Returns only if it cannot start.
 pub fn run(options: &Options) -> Result<ExitCode> {
+    run_with(options, |_, _| Ok(()))
+}
+
+/// `adjust` gets the command when it is ready, and the folder of the libraries.
+pub fn run_with(options: &Options, adjust: impl FnOnce(&mut Command, &Path) -> Result<()>) -> Result<ExitCode> {
     let folder = libraries::unpacked()?;
     let program = &options.command[0];
     let mut command = Command::new(program);
@@ -56,6 +61,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         empty_timeline(timeline).with_context(|| format!("cannot write {}", timeline.display()))?;
         command.env("CUVEE_TIMELINE", path::absolute(timeline)?);
     }
+    adjust(&mut command, &folder)?;
     let error = command.exec();
     eprintln!("cuvee: cannot run {}: {error}", program.display());
     // The statuses that shells give.

@@ -1,0 +1,104 @@
+//! Reads a buffer's bytes. The device has no unfinished work.
+
+use cuvee_trace::{Buffer, CHUNK_BYTES, Kind};
+
+use crate::driver;
+use crate::session::Failure;
+
+/// Small enough to be still in the cache when it is hashed.
+const PIECE_BYTES: u64 = 128 * CHUNK_BYTES as u64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Device,
+    /// At this address of the host.
+    Host(u64),
+    Array {
+        handle: u64,
+        is_mipmap: bool,
+    },
+}
+
+/// One side of a `CUDA_MEMCPY3D`.
+#[derive(Default)]
+#[repr(C)]
+struct Side {
+    origin: [u64; 3],
+    level: u64,
+    kind: u32,
+    host: u64,
+    device: u64,
+    array: u64,
+    reserved: u64,
+    pitch: u64,
+    rows: u64,
+}
+
+#[repr(C)]
+struct Copy3d {
+    from: Side,
+    to: Side,
+    extent: [u64; 3],
+}
+
+fn unreadable(code: u32) -> Failure {
+    Failure::Gap(format!("its memory cannot be read: error {code}"))
+}
+
+impl Source {
+    /// Gives `take` the bytes in order, in whole chunks but for the last.
+    pub fn read(
+        self,
+        buffer: &Buffer,
+        piece: &mut Vec<u8>,
+        mut take: impl FnMut(&[u8]) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        if let (Self::Array { handle, is_mipmap }, Kind::Array(array)) = (self, &buffer.kind) {
+            let mut bytes = Vec::new();
+            for (level, extent) in (0..).zip(array.extents().unwrap_or_default()) {
+                // SAFETY: it gives a handle.
+                let array = if is_mipmap {
+                    unsafe { ask!(|out| cuMipmappedArrayGetLevel(out, handle, level)) }
+                } else {
+                    Ok(handle)
+                };
+                array.and_then(|array| append_array(array, extent, &mut bytes)).map_err(unreadable)?;
+            }
+            return take(&bytes);
+        }
+        piece.resize(PIECE_BYTES as usize, 0);
+        for offset in (0..buffer.bytes).step_by(PIECE_BYTES as usize) {
+            let piece = &mut piece[..PIECE_BYTES.min(buffer.bytes - offset) as usize];
+            // SAFETY: the buffer is live, and the piece is as long as the copy.
+            unsafe {
+                match self {
+                    // Copied first, since another thread could change it between its hash and its compression.
+                    Self::Host(host) => {
+                        std::ptr::copy_nonoverlapping((host + offset) as *const u8, piece.as_mut_ptr(), piece.len())
+                    }
+                    _ => cu!(cuMemcpyDtoH_v2(piece.as_mut_ptr(), buffer.address + offset, piece.len()))
+                        .map_err(unreadable)?,
+                }
+            }
+            take(piece)?;
+        }
+        Ok(())
+    }
+}
+
+fn append_array(array: u64, extent: [u64; 3], bytes: &mut Vec<u8>) -> driver::Result {
+    const HOST: u32 = 1;
+    const ARRAY: u32 = 3;
+    let start = bytes.len();
+    bytes.resize(start + extent.iter().product::<u64>() as usize, 0);
+    let to = Side {
+        kind: HOST,
+        host: bytes[start..].as_mut_ptr() as u64,
+        pitch: extent[0],
+        rows: extent[1],
+        ..Side::default()
+    };
+    let copy = Copy3d { from: Side { kind: ARRAY, array, ..Side::default() }, to, extent };
+    // SAFETY: there is room for the whole extent.
+    unsafe { cu!(cuMemcpy3D_v2(&raw const copy)) }
+}

@@ -1,0 +1,107 @@
+//! One export for each function of the driver API, and the lookup by which the CUDA runtime finds them.
+
+#![allow(non_snake_case)]
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::driver::{self, Function, Invocation, Words};
+use crate::session::Recorder;
+
+pub struct Form {
+    pub symbol: &'static str,
+    /// Without `_ptds` or `_ptsz`.
+    pub stem: &'static str,
+    /// Without `_v2` and the like either.
+    pub name: &'static str,
+    since: u32,
+    export: Function,
+    /// The real driver's function, once it is known.
+    pub real: AtomicUsize,
+}
+
+impl Form {
+    pub fn is_per_thread(&self) -> bool {
+        self.symbol.len() != self.stem.len()
+    }
+}
+
+macro_rules! exports {
+    ($($index:literal $symbol:ident $stem:literal $name:literal $since:literal;)*) => {
+        /// Sorted by symbol.
+        static FORMS: [Form; [$($index),*].len()] = [$(Form {
+            symbol: stringify!($symbol), stem: $stem, name: $name, since: $since, export: $symbol, real: AtomicUsize::new(0),
+        }),*];
+
+        $(#[unsafe(no_mangle)]
+        unsafe extern "C" fn $symbol(
+            a: u64, b: u64, c: u64, d: u64, e: u64, f: u64, g: u64, h: u64,
+            i: u64, j: u64, k: u64, l: u64, m: u64, n: u64, o: u64, p: u64, x: f64, y: f64,
+        ) -> u32 {
+            // SAFETY: the program's contract with the driver.
+            unsafe { enter($index, &[a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p], [x, y]) }
+        })*
+    };
+}
+
+include!(concat!(env!("OUT_DIR"), "/exports.rs"));
+
+/// # Safety
+/// The arguments are valid for the function.
+#[inline(never)]
+unsafe fn enter(index: usize, words: &Words, reals: [f64; 2]) -> u32 {
+    // A driver may call its own exports, and so ours.
+    thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
+    let was_inside = IS_INSIDE.replace(true);
+    // SAFETY: the caller's promise.
+    let status = unsafe {
+        let call = Invocation::new(&FORMS[index], *words, reals);
+        if was_inside { call.forward() } else { crate::intercept(&call) }
+    };
+    IS_INSIDE.set(was_inside);
+    status
+}
+
+pub fn find(symbol: &str) -> Option<&'static Form> {
+    FORMS.binary_search_by_key(&symbol, |form| form.symbol).ok().map(|index| &FORMS[index])
+}
+
+/// `cuGetProcAddress`: keeps the real driver's answer, and gives the program the export that stands for it.
+///
+/// # Safety
+/// The call's arguments are valid.
+pub unsafe fn look_up(recorder: &Recorder, call: &Invocation) -> u32 {
+    const PER_THREAD: u64 = 2;
+    let (status, [name_at, out, version, flags, ..]) = (call.forward(), call.words);
+    // SAFETY: the caller's promise.
+    let (0, Some(name), Some(real @ 1..)) = (unsafe { (status, driver::text(name_at), driver::read::<usize>(out)) })
+    else {
+        return status;
+    };
+    let name = name.to_string_lossy();
+    let (name, per_thread) = name.strip_suffix("_ptsz").map_or((&*name, flags == PER_THREAD), |name| (name, true));
+    let forms = FORMS.iter().filter(|form| form.name == name && form.since <= version as u32);
+    let form = forms.max_by_key(|form| (form.since, form.is_per_thread() == per_thread));
+    // A driver that is newer than the list may have a later form, with other parameters.
+    let newest = FORMS.iter().map(|form| form.since).max().unwrap_or(0);
+    // SAFETY: it gives a function's address.
+    let is_known = |_: &&Form| unsafe {
+        version as u32 <= newest
+            || ask!(|out| cuGetProcAddress_v2(name_at, out, u64::from(newest), flags, 0)) == Ok(real)
+    };
+    match form.filter(is_known) {
+        // The driver's own answer may have been our export, if the dynamic loader bound it so.
+        Some(form) if real == form.export as usize => {}
+        Some(form) => {
+            form.real.store(real, Ordering::Release);
+            // SAFETY: the caller's promise.
+            unsafe { (out as *mut Function).write_unaligned(form.export) };
+        }
+        None => {
+            _ = recorder.with(|session| {
+                session.output.note(format!("calls of {name} are not seen: it is newer than this cuvee"))
+            })
+        }
+    }
+    status
+}
