@@ -207,6 +207,8 @@ pub struct Function {
     pub values: Table<Value, ValueData>,
     pub vars: Table<Var, Type>,
     pub slots: Table<Slot, SlotData>,
+    /// What a pass would have needed, when it stopped short for the limit on size.
+    pub(crate) operations_wanted: usize,
     /// `None` is the undefined value.
     constants: FxHashMap<(Type, Option<u64>), Value>,
 }
@@ -223,6 +225,7 @@ impl Function {
             values: Table::default(),
             vars: Table::default(),
             slots: Table::default(),
+            operations_wanted: 0,
             constants: FxHashMap::default(),
         };
         function.add_block(params);

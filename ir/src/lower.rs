@@ -39,6 +39,7 @@ fn into_kernel<'a>(mut module: Module, variant: &'a Variant, capabilities: &'a C
         return Err(Error::limit(format!("{static_shared} bytes of shared memory; the limit is {limit}")));
     }
     for function in module.functions.values_mut() {
+        function.check_loop_depth()?;
         ssa::promote_variables(function);
         check("translation", function)?;
     }
@@ -55,6 +56,7 @@ fn into_kernel<'a>(mut module: Module, variant: &'a Variant, capabilities: &'a C
     matrix::lower(&mut kernel);
     geometry::fix_block_shape(&mut kernel, static_shared);
     check("inlining", &kernel.body)?;
+    kernel.body.check_loop_depth()?;
     Ok(kernel)
 }
 
@@ -155,6 +157,7 @@ fn lower_operations(kernel: &mut Kernel) -> Result<u32> {
     atomics::lower(kernel);
     let local_bytes = placement::place(kernel)?;
     float::lower(kernel)?;
+    kernel.body.check_size(0)?;
     integer::lower(kernel);
     geometry::lower_block_ids(&mut kernel.body);
     arguments::lower(kernel);
@@ -174,6 +177,7 @@ fn lower_operations(kernel: &mut Kernel) -> Result<u32> {
 }
 
 fn check(stage: &str, function: &Function) -> Result<()> {
+    function.check_size(0)?;
     log::trace!("after {stage}:\n{function}");
     if cfg!(debug_assertions) {
         function.verify().map_err(|error| Error::internal(format!("after {stage}: {error}")))?;

@@ -131,3 +131,46 @@ fn long_chains_of_tests_do_not_nest_past_the_limit() {
         assert_structured(&function);
     }
 }
+
+/// Two loops, one in the other. Each step of the inner one has an exit that needs two of its values and one of the
+/// outer loop's, and that goes on either to the outer loop or to the end.
+fn loop_with_exits(exits: u32) -> Function {
+    let mut function = Function::new("exits", &[Type::B32], &[Type::B32]);
+    let input = function.params()[0];
+    let b = Builder::new(&mut function);
+    let ([outer, inner, end], hash) = ([(); 3].map(|()| b.new_block()), b.variable(Type::B32));
+    b.set(hash, input);
+    b.jump(outer);
+    b.switch_to(outer);
+    let start = b.get(hash);
+    b.jump(inner);
+    b.switch_to(inner);
+    for number in 0..exits {
+        let ([exit, next], before) = ([(); 2].map(|()| b.new_block()), b.get(hash));
+        let after = b.add(b.mul(before, 1_664_525), 1_013_904_223 + number);
+        b.set(hash, after);
+        b.branch(b.lt_u(after, 1 << 24), exit, next);
+        b.switch_to(exit);
+        b.set(hash, b.add(b.xor(b.mul(after, 3), before), start));
+        b.jump(if number % 3 == 0 { end } else { outer });
+        b.switch_to(next);
+    }
+    b.jump(inner);
+    b.switch_to(end);
+    b.terminate(Terminator::Return([b.get(hash)][..].into()));
+    function
+}
+
+#[test]
+fn a_loop_with_many_exits_grows_with_their_number() {
+    let [few, many] = [100, 400].map(|exits| {
+        let mut function = loop_with_exits(exits);
+        let expected = outputs(&function);
+        ssa::promote_variables(&mut function);
+        structure::structure(&mut function).unwrap();
+        assert_eq!(outputs(&function), expected);
+        assert_structured(&function);
+        Cfg::new(&function).order.iter().map(|&block| function.blocks[block].terminator.uses().count()).sum::<usize>()
+    });
+    assert!(many < 5 * few, "{few} and {many} arguments");
+}

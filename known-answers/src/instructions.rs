@@ -39,13 +39,26 @@ pub fn problems() -> Vec<Problem> {
     TABLE.cases.iter().map(|(name, case)| Problem::new("instructions", name, |runner| case.check(runner))).collect()
 }
 
+/// Up to `most` forms of each case, each in a module of its own.
+pub fn instruction_samples(most: usize) -> Vec<String> {
+    let samples = |case: &Case| {
+        let forms = case.forms();
+        Vec::from_iter(forms.chunks(forms.len().div_ceil(most)).map(|forms| case.module(&forms[..1])))
+    };
+    TABLE.cases.values().flat_map(samples).collect()
+}
+
 impl Case {
+    fn module(&self, forms: &[String]) -> String {
+        module(self.target.unwrap_or(80), &self.declarations, &body(forms))
+    }
+
     fn check(&self, runner: Runner) -> Result<()> {
         let forms = self.forms();
         let mut numbers = Numbers::default();
         let mut memory = words((0..THREADS * 3).map(|_| numbers.operand()));
         memory.resize((RESULTS + forms.len() * FORM_BYTES) / 4, 0xcdcd_cdcd);
-        let ptx = module(self.target.unwrap_or(80), &self.declarations, &body(&forms));
+        let ptx = self.module(&forms);
         let got = runner(&Launch { ptx, blocks: THREADS as u32 / BLOCK, block: [BLOCK, 1], memory })?;
         let mix = |sum: u64, result: u64| (sum ^ sum >> 29 ^ result).wrapping_mul(GOLDEN);
         let checksum = (double_words(&got[RESULTS / 4..]).fold(0, mix) >> 32) as u32;

@@ -11,6 +11,7 @@ pub mod worker;
 use std::ffi::CStr;
 
 use anyhow::{Result, bail};
+pub use instructions::instruction_samples;
 use serde::{Deserialize, Serialize};
 
 /// The name of every launch's kernel.

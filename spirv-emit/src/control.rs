@@ -4,8 +4,11 @@ use crate::emitter::Emitter;
 use crate::float::float_shape;
 use crate::writer::{Id, Shape};
 use cuvee_ir::analysis::{Cfg, reverse_post_order};
-use cuvee_ir::{Block, Def, Edge, Merge, Op, Result, Table, Terminator, Value};
+use cuvee_ir::{Block, Def, Edge, Error, Merge, Op, Result, Table, Terminator, Value};
 use spirv::{LoopControl, SelectionControl};
+
+/// An instruction has at most 65,535 words. Only the exits of a loop bring many edges to one block.
+const MAX_PHI_EDGES: usize = 32_000;
 
 struct Layout {
     cfg: Cfg,
@@ -44,6 +47,9 @@ impl Emitter<'_> {
             self.label = layout.labels[block];
             self.out.code.push(spirv::Op::Label, &[self.label]);
             for &param in &function.blocks[block].params {
+                if layout.cfg.predecessors[block].len() > MAX_PHI_EDGES {
+                    return Err(Error::limit(format!("a loop is past the limit of {MAX_PHI_EDGES} exits")));
+                }
                 let shape = self.shape(param);
                 let mut operands = vec![self.out.ty(shape), self.value(param, shape)];
                 operands.resize(2 + 2 * layout.cfg.predecessors[block].len(), 0);

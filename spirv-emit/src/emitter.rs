@@ -8,6 +8,9 @@ use cuvee_ir::{
 };
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, StorageClass};
 
+const ID_BOUND_WORD: usize = 3;
+const MAX_ID_BOUND: u32 = 0x3f_ffff;
+
 pub struct Emitter<'a> {
     pub kernel: &'a Lowered,
     pub function: &'a Function,
@@ -54,7 +57,11 @@ impl<'a> Emitter<'a> {
             self.float_modes();
         }
         self.arrays.declare_aliasing(&mut self.out);
-        Ok(self.out.finish())
+        let words = self.out.finish();
+        if words[ID_BOUND_WORD] > MAX_ID_BOUND {
+            return Err(Error::limit(format!("the kernel grows past SPIR-V's limit of {MAX_ID_BOUND} ids")));
+        }
+        Ok(words)
     }
 
     pub fn define(&mut self, value: Value, id: Id, shape: Shape) {

@@ -68,13 +68,24 @@ pub struct Walk<'a, B, M> {
     /// As narrowed by the branches above the current block.
     bounds: Table<Value, Option<B>>,
     narrowed: Vec<(Block, Value, Option<B>)>,
+    /// How often each value is in `narrowed`.
+    narrowings: Table<Value, u32>,
     recomputed: FxHashMap<Value, B>,
 }
 
 impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
     pub fn new(function: &'a Function, nest: &'a Nest, block: [u32; 3], make: M) -> Self {
         let (bounds, recomputed) = (function.values.side(None), FxHashMap::default());
-        Self { function, nest, block, make, bounds, narrowed: Vec::new(), recomputed }
+        Self {
+            function,
+            nest,
+            block,
+            make,
+            bounds,
+            narrowed: Vec::new(),
+            narrowings: function.values.side(0),
+            recomputed,
+        }
     }
 
     /// Calls `visit` on each instruction once its results have bounds. Afterwards, each value has the bound that holds
@@ -100,7 +111,7 @@ impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
                 }
             }
         }
-        self.narrowed.drain(..).rev().for_each(|(_, value, before)| self.bounds[value] = before);
+        self.widen_until(|_| false);
     }
 
     pub fn bound(&mut self, value: Value) -> B {
@@ -121,7 +132,7 @@ impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
         let known = self.bound(value);
         let bound = match formula.map(&mut self.make) {
             None => known,
-            Some(fresh) if self.narrowed.iter().all(|entry| entry.1 != value) => fresh,
+            Some(fresh) if self.narrowings[value] == 0 => fresh,
             Some(fresh) => (self.make)(Formula::Both(self.function.ty(value), known, fresh)),
         };
         self.recomputed.insert(value, bound);
@@ -147,12 +158,18 @@ impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
         })
     }
 
+    /// Undoes what the latest blocks narrowed, back to one whose narrowing `holds`.
+    fn widen_until(&mut self, holds: impl Fn(Block) -> bool) {
+        while let Some((_, value, before)) = self.narrowed.pop_if(|entry| !holds(entry.0)) {
+            self.bounds[value] = before;
+            self.narrowings[value] -= 1;
+        }
+    }
+
     fn enter(&mut self, block: Block) {
         let (function, nest) = (self.function, self.nest);
         self.recomputed.clear();
-        while let Some((_, value, before)) = self.narrowed.pop_if(|entry| !nest.dominators.dominates(entry.0, block)) {
-            self.bounds[value] = before;
-        }
+        self.widen_until(|narrowing| nest.dominators.dominates(narrowing, block));
         match nest.cfg.predecessors[block][..] {
             [from] => {
                 let Terminator::Branch { condition, edges, .. } = &function.blocks[from].terminator else { return };
@@ -161,6 +178,7 @@ impl<'a, B: Copy, M: FnMut(Formula<B>) -> B> Walk<'a, B, M> {
                         let formula =
                             Formula::Assuming(relation, function.ty(value), self.bound(value), self.bound(other));
                         self.narrowed.push((block, value, self.bounds[value].replace((self.make)(formula))));
+                        self.narrowings[value] += 1;
                     }
                 }
             }

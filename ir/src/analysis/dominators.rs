@@ -13,25 +13,40 @@ pub struct Dominators {
     subtree: Table<Block, (u32, u32)>,
 }
 
+/// Gives each block the nearest block above all its predecessors that have a place yet. Tells whether any changed.
+fn improve(cfg: &Cfg, parent: &mut Table<Block, Option<Block>>) -> bool {
+    let (root, mut changed) = (cfg.order[0], false);
+    for &block in &cfg.order[1..] {
+        let known = cfg.predecessors[block].iter().copied().filter(|&p| p == root || parent[p].is_some());
+        let common = known.rev().reduce(|mut a, mut b| {
+            while a != b {
+                let later = if cfg.position[a] > cfg.position[b] { &mut a } else { &mut b };
+                *later = parent[*later].unwrap_or(root);
+            }
+            a
+        });
+        changed |= std::mem::replace(&mut parent[block], common) != common;
+    }
+    changed
+}
+
 impl Dominators {
     pub fn new(cfg: &Cfg) -> Self {
-        let root = cfg.order[0];
         let mut parent = cfg.position.side(None);
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in &cfg.order[1..] {
-                let known = cfg.predecessors[block].iter().copied().filter(|&p| p == root || parent[p].is_some());
-                let common = known.rev().reduce(|mut a, mut b| {
-                    while a != b {
-                        let later = if cfg.position[a] > cfg.position[b] { &mut a } else { &mut b };
-                        *later = parent[*later].unwrap_or(root);
-                    }
-                    a
-                });
-                changed |= std::mem::replace(&mut parent[block], common) != common;
-            }
+        improve(cfg, &mut parent);
+        // That saw only forward edges. The others change nothing if each goes back to a dominator.
+        let mut tree = Self::of_parents(cfg, parent);
+        let is_natural = |&block: &Block| {
+            cfg.predecessors[block].iter().all(|&from| !cfg.is_retreating(from, block) || tree.dominates(block, from))
+        };
+        if cfg.order.iter().all(is_natural) {
+            return tree;
         }
+        while improve(cfg, &mut tree.parent) {}
+        Self::of_parents(cfg, tree.parent)
+    }
 
+    fn of_parents(cfg: &Cfg, parent: Table<Block, Option<Block>>) -> Self {
         let mut children = parent.side(SmallVec::new());
         let mut subtree = parent.side((u32::MAX, 0));
         for &block in cfg.order.iter().rev() {
@@ -41,7 +56,7 @@ impl Dominators {
                 children[above].push(block);
             }
         }
-        subtree[root].0 = 0;
+        subtree[cfg.order[0]].0 = 0;
         for &block in &cfg.order {
             children[block].reverse();
             let mut next = subtree[block].0 + 1;
@@ -67,6 +82,11 @@ impl Dominators {
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let (first, size) = self.subtree[above];
         self.subtree[below].0.wrapping_sub(first) < size
+    }
+
+    /// The block's place in [`Self::preorder`].
+    pub fn number(&self, block: Block) -> u32 {
+        self.subtree[block].0
     }
 
     /// How many blocks `block` dominates.

@@ -158,7 +158,7 @@ impl<'f> Builder<'f> {
 impl Function {
     /// Offers each reachable instruction to `lower`, definitions first. It returns `None` to keep the instruction
     /// after whatever it built, or else the values that replace the results. It may build control flow, and what
-    /// it builds is not offered again.
+    /// it builds is not offered again. Once the function is [too large](Self::check_size), nothing more is offered.
     pub fn rewrite(&mut self, mut lower: impl FnMut(&Builder, &InstData) -> Option<Values>) {
         let outcome = self.try_rewrite(|b, inst| Ok(lower(b, inst)));
         debug_assert!(outcome.is_ok());
@@ -176,7 +176,8 @@ impl Function {
                 b.function_mut().resolve_inst(inst);
                 let data = b.function().insts[inst].clone();
                 b.set_line(data.line);
-                match lower(&b, &data).map_err(|error| error.at(data.line))? {
+                let has_room = b.function().is_within_size();
+                match if has_room { lower(&b, &data).map_err(|error| error.at(data.line))? } else { None } {
                     None => b.keep(inst),
                     Some(values) => {
                         debug_assert_eq!(values.len(), data.results.len(), "lowering {:?}", data.op);

@@ -12,6 +12,7 @@ pub mod optimise;
 pub mod reducible;
 pub mod services;
 pub mod simt;
+pub(crate) mod size;
 pub mod specialise;
 pub mod ssa;
 pub mod structure;

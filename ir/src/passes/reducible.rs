@@ -2,6 +2,7 @@
 
 use crate::analysis::{Cfg, Dominators};
 use crate::{Block, Builder, Edge, Function, Table, Type, Values};
+use rustc_hash::FxHashSet;
 
 /// Adds blocks and never copies one. Dominance among the old blocks is unchanged.
 pub fn make_reducible(function: &mut Function) {
@@ -26,23 +27,23 @@ pub fn make_reducible(function: &mut Function) {
 
 /// The entries of the strongly connected region around `first`, among the blocks that do not come before it.
 fn entries_of_cycle(function: &Function, cfg: &Cfg, first: Block, inside: &mut Table<Block, bool>) -> Vec<Block> {
-    let mut reached = function.blocks.side(false);
-    let mut work = vec![first];
+    // Backwards first: what leads to `first` is little more than its cycle, and what follows it may be everything.
+    let (mut leads_back, mut work) = (FxHashSet::default(), vec![first]);
     while let Some(block) = work.pop() {
-        if cfg.position[block] >= cfg.position[first] && !std::mem::replace(&mut reached[block], true) {
-            work.extend(function.blocks[block].terminator.successors());
-        }
-    }
-    let (mut members, mut is_member) = (Vec::new(), function.blocks.side(false));
-    work.push(first);
-    while let Some(block) = work.pop() {
-        if reached[block] && !std::mem::replace(&mut is_member[block], true) {
-            inside[block] = true;
-            members.push(block);
+        if cfg.position[block] >= cfg.position[first] && leads_back.insert(block) {
             work.extend(&cfg.predecessors[block]);
         }
     }
-    members.retain(|&block| cfg.predecessors[block].iter().any(|&from| !is_member[from]));
+    let mut cycle = FxHashSet::default();
+    work.push(first);
+    while let Some(block) = work.pop() {
+        if leads_back.contains(&block) && cycle.insert(block) {
+            inside[block] = true;
+            work.extend(function.blocks[block].terminator.successors());
+        }
+    }
+    let is_entry = |&block: &Block| cfg.predecessors[block].iter().any(|from| !cycle.contains(from));
+    let mut members: Vec<Block> = cycle.iter().copied().filter(is_entry).collect();
     members.sort_by_key(|&block| cfg.position[block]);
     members
 }

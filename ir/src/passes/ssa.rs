@@ -3,7 +3,13 @@
 
 use crate::analysis::{Cfg, Dominators, defining_blocks};
 use crate::{Block, Builder, Function, Op, Table, Value, Var};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+
+/// A variable that is live in more blocks than this is followed from join to join instead.
+const SHORT_LIFE: usize = 256;
+/// An edge's argument counts for less than an instruction in the limit on size.
+const ARGUMENTS_PER_OPERATION: usize = 4;
 
 /// Replaces every variable by values, with block parameters only where it is live. Leaves the graph as it is.
 pub fn promote_variables(function: &mut Function) {
@@ -50,7 +56,7 @@ pub fn promote_variables(function: &mut Function) {
 
 /// The variables that need a parameter in each block: the iterated dominance frontier of their assignments,
 /// where they are live.
-fn place_params(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Table<Block, Vec<Var>> {
+fn place_params(function: &mut Function, cfg: &Cfg, dominators: &Dominators) -> Table<Block, Vec<Var>> {
     let mut setters = function.vars.side(SmallVec::<[Block; 4]>::new());
     let mut readers = setters.clone();
     for &block in &cfg.order {
@@ -67,7 +73,7 @@ fn place_params(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Tabl
     let mut merged = function.blocks.side(Vec::new());
     // Stamped with the variable in hand, so that they need no clearing.
     let (mut sets, mut live_in) = (function.blocks.side(None), function.blocks.side(None));
-    let mut work = Vec::new();
+    let (mut work, mut arguments) = (Vec::new(), 0);
     for (var, setters) in setters.iter() {
         if let [only] = setters[..]
             && readers[var].iter().all(|&reader| reader != only && dominators.dominates(only, reader))
@@ -76,10 +82,17 @@ fn place_params(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Tabl
         }
         setters.iter().for_each(|&block| sets[block] = Some(var));
         work.extend_from_slice(&readers[var]);
-        while let Some(block) = work.pop() {
+        let mut life = 0;
+        while let Some(block) = work.pop_if(|_| life < SHORT_LIFE) {
             if live_in[block].replace(var) != Some(var) {
+                life += 1;
                 work.extend(cfg.predecessors[block].iter().filter(|&&before| sets[before] != Some(var)));
             }
+        }
+        if !work.is_empty() {
+            work.clear();
+            let live = live_joins(cfg, dominators, &frontiers, setters, &readers[var]);
+            live.into_iter().for_each(|join| live_in[join] = Some(var));
         }
         work.extend_from_slice(setters);
         while let Some(block) = work.pop() {
@@ -87,11 +100,58 @@ fn place_params(function: &Function, cfg: &Cfg, dominators: &Dominators) -> Tabl
                 if live_in[join] == Some(var) && merged[join].last() != Some(&var) {
                     merged[join].push(var);
                     work.push(join);
+                    arguments += cfg.predecessors[join].len();
                 }
             }
         }
+        function.operations_wanted = function.operations_wanted.max(arguments / ARGUMENTS_PER_OPERATION);
+        if !function.is_within_size() {
+            break;
+        }
     }
     merged
+}
+
+/// Among the blocks where assignments of one variable meet, those whose merged value some reader can see.
+fn live_joins(
+    cfg: &Cfg,
+    dominators: &Dominators,
+    frontiers: &Table<Block, SmallVec<[Block; 2]>>,
+    setters: &[Block],
+    readers: &[Block],
+) -> FxHashSet<Block> {
+    let (mut joins, mut work) = (FxHashSet::default(), setters.to_vec());
+    while let Some(block) = work.pop() {
+        work.extend(frontiers[block].iter().filter(|&&join| joins.insert(join)));
+    }
+    // The blocks that give the variable a new value, each with the nearest of them above it. Where a block both
+    // merges and sets, the assignment comes second.
+    let mut sources: Vec<_> =
+        joins.iter().map(|&join| (join, false)).chain(setters.iter().map(|&it| (it, true))).collect();
+    sources.sort_unstable_by_key(|&(block, sets)| (dominators.number(block), sets));
+    let nearest = |above: &[Option<usize>], mut candidate: Option<usize>, block: Block| {
+        while let Some(index) = candidate.filter(|&index| !dominators.dominates(sources[index].0, block)) {
+            candidate = above[index];
+        }
+        candidate
+    };
+    let mut above = Vec::with_capacity(sources.len());
+    for (index, &(block, _)) in sources.iter().enumerate() {
+        above.push(nearest(&above, index.checked_sub(1), block));
+    }
+
+    let mut live = FxHashSet::default();
+    let mut asked: Vec<(Block, bool)> = readers.iter().map(|&reader| (reader, false)).collect();
+    while let Some((block, at_end)) = asked.pop() {
+        let place = (dominators.number(block), at_end);
+        let last = sources.partition_point(|&(source, sets)| (dominators.number(source), sets) <= place).checked_sub(1);
+        if let Some((join, false)) = nearest(&above, last, block).map(|index| sources[index])
+            && live.insert(join)
+        {
+            asked.extend(cfg.predecessors[join].iter().map(|&before| (before, true)));
+        }
+    }
+    live
 }
 
 /// Puts `insts`, which `build` makes, at the start of `block`.

@@ -1,20 +1,15 @@
 //! Real inputs, small enough to mutate quickly.
 
 use std::fs;
-use std::process::Command;
-use std::time::Duration;
 
 use anyhow::Result;
 use cuvee_frontend_ptx::programs_in;
-use cuvee_known_answers::random;
+use cuvee_known_answers::{instruction_samples, random};
 use cuvee_tests::nvcc::Nvcc;
-use cuvee_tests::process::Run;
 use cuvee_tests::programs::Program;
-use cuvee_tests::{files_in, rigs};
 
 const MAX_PTX_BYTES: usize = 12_000;
-/// How `ptx_instructions.cu` begins each form of a case, and how many forms of each are kept.
-const FORM_START: &str = "  mov.b64 a64, x;";
+/// Of each case in the table of instructions.
 const FORMS: usize = 6;
 
 pub const FATBINS: [&[&str]; 4] = [
@@ -33,10 +28,11 @@ pub fn images(builds: &[&[&str]]) -> Result<Vec<Vec<u8>>> {
     builds.iter().map(|flags| Ok(fs::read(nvcc.build(&program.clone().with_flags(flags))?)?)).collect()
 }
 
-/// The front end's sample, and random kernels. The first line of each is free for [`crate::ptx`] to read.
+/// The front end's sample, random kernels, and forms of every instruction with a statement on each line.
 pub fn written_ptx() -> Vec<String> {
-    let random = (0..24).map(|seed| format!("// {seed}\n{}", random::ptx(seed, 4)));
-    random.chain([include_str!("../../../frontend-ptx/tests/frontend/sample.ptx").into()]).collect()
+    let sample = include_str!("../../../frontend-ptx/tests/frontend/sample.ptx").into();
+    let instructions = instruction_samples(FORMS).into_iter().map(|module| module.replace("; ", ";\n"));
+    numbered((0..24).map(|seed| random::ptx(seed, 4)).chain([sample]).chain(instructions).collect())
 }
 
 /// Each small kernel of these programs, in a module of its own.
@@ -62,21 +58,7 @@ fn kernels(module: &str) -> Vec<String> {
     kernels.into_iter().map(|kernel| others.clone() + kernel).collect()
 }
 
-/// Some forms of each case of `ptx_instructions.cu`, with a statement on each line.
-pub fn instruction_ptx() -> Result<Vec<String>> {
-    let (folder, mut seeds) = (tempfile::tempdir_in(rigs::folder())?, Vec::new());
-    let program = Nvcc::from_rig()?.build(&Program::read("programs/ptx_instructions.cu")?)?;
-    // It writes the cases before it looks for a device, and finds none.
-    Command::new(program).arg(folder.path()).env("CUDA_VISIBLE_DEVICES", "").finish_within(Duration::from_secs(60))?;
-    for file in files_in(folder.path(), "ptx")? {
-        let text = fs::read_to_string(file)?;
-        let pieces: Vec<_> = text.trim_end().trim_end_matches('}').split(FORM_START).collect();
-        let forms = pieces[1..].iter().step_by(pieces.len().div_ceil(FORMS));
-        seeds.extend(forms.map(|form| format!("{}{FORM_START}{form}}}\n", pieces[0]).replace("; ", ";\n")));
-    }
-    Ok(numbered(seeds))
-}
-
+/// The first line is the one from which [`crate::ptx`] chooses a device.
 fn numbered(seeds: Vec<String>) -> Vec<String> {
     let small = seeds.into_iter().filter(|seed| seed.len() <= MAX_PTX_BYTES);
     small.enumerate().map(|(number, seed)| format!("// {number}\n{seed}")).collect()

@@ -14,7 +14,7 @@ fn main() -> Result<()> {
     let seeds = match target.as_str() {
         "ptx" => {
             let compiled = seeds::compiled_ptx(&Program::required()?)?;
-            [seeds::written_ptx(), seeds::instruction_ptx()?, compiled].concat().into_iter().map(Vec::from).collect()
+            [seeds::written_ptx(), compiled].concat().into_iter().map(Vec::from).collect()
         }
         "fatbin" => seeds::images(&seeds::FATBINS)?,
         "cubin" => seeds::images(&seeds::CUBINS)?,

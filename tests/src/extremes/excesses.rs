@@ -49,8 +49,8 @@ pub const EXCESSES: &[Excess] = &[
     }),
     quick("nested_blocks", "limit of 128", || kernel(&("{".repeat(1_000_000) + &"}".repeat(1_000_000)))),
     quick("nested_loops", "more than 60 deep", || {
-        let ends = lines(100, |at| format!("mad.lo.u32 a, a, a, 1; setp.lt.u32 P, a, b; @P bra L{};", 99 - at));
-        kernel(&(numbered(100, "L#: xor.b32 a, a, b;") + &ends))
+        let ends = lines(20_000, |at| format!("mad.lo.u32 a, a, a, 1; setp.lt.u32 P, a, b; @P bra L{};", 19_999 - at));
+        kernel(&(numbered(20_000, "L#: xor.b32 a, a, b;") + &ends))
     }),
     quick("registers", "limit of 4194304 registers", || kernel(".reg .b32 r<4000000000>;")),
     slow("instructions", "limit of 1000000 statements", || kernel(&"add.u32 a, a, b;\n".repeat(9_000_000))),
@@ -70,7 +70,7 @@ pub const EXCESSES: &[Excess] = &[
     slow("software_matrices", GROWTH, || {
         let product =
             "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {a, b, c, i}, {a, b, c, i}, {a, b}, {a, b, c, i};";
-        kernel(&numbered(300_000, product))
+        kernel(&numbered(200_000, product))
     }),
     slow("merged_values", GROWTH, || {
         let exits = numbered(30_000, "add.u32 r#, a, #; setp.eq.u32 P, r#, b; @P bra OUT;");

@@ -23,10 +23,10 @@ pub fn make_direct(functions: &mut Table<FunctionId, Function>) -> Result<()> {
         functions.values_mut().filter(|function| function.insts.values().any(|inst| inst.op == Op::CallIndirect))
     {
         function.try_rewrite(|b, inst| {
-            let before = b.function().insts.len();
+            let before = b.function().operations();
             let results = (inst.op == Op::CallIndirect).then(|| dispatch(b, inst, &candidates));
-            added += b.function().insts.len() - before;
-            super::check_size(added).map(|()| results)
+            added += b.function().operations() - before;
+            crate::passes::size::check_operations(added).map(|()| results)
         })?;
     }
     Ok(())

@@ -62,7 +62,7 @@ pub fn merge(
     };
     while let Some(copying) = merger.pending.pop() {
         merger.copy(&copying);
-        super::check_size(merger.b.function().insts.len())?;
+        merger.b.function().check_size(0)?;
     }
     merger.subroutines.iter().for_each(|subroutine| subroutine.dispatch_returns(&merger.b));
     if !merger.subroutines.is_empty() {

@@ -9,16 +9,8 @@ mod indirect;
 mod inline;
 mod stack;
 
-use crate::{Entity, Error, Function, FunctionId, Module, Op, Result, Variant};
+use crate::{Entity, Function, FunctionId, Module, Op, Result, Variant};
 use graph::{CallGraph, Sharing};
-
-fn check_size(instructions: usize) -> Result<()> {
-    const LIMIT: usize = 4_000_000;
-    if instructions > LIMIT {
-        return Err(Error::limit(format!("expanding calls is past the limit of {LIMIT} instructions")));
-    }
-    Ok(())
-}
 
 /// The functions arrive in SSA form. The result may use variables.
 pub fn flatten(module: Module, variant: &Variant) -> Result<Function> {

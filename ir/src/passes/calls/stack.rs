@@ -125,7 +125,7 @@ pub fn preserve_across_calls(function: &mut Function, enters_subroutine: impl Fn
     let homes = defining_blocks(function, &cfg);
     let mut live = live_in(function, &cfg, &homes);
     // Each value costs an address and an access on either side of each call.
-    super::check_size(4 * calls.iter().map(|&(_, after)| live[after].len()).sum::<usize>())?;
+    crate::passes::size::check_operations(4 * calls.iter().map(|&(_, after)| live[after].len()).sum::<usize>())?;
     let mut carriers: Table<Value, Option<Var>> = function.values.side(None);
     for &(call, after) in &calls {
         live[after].retain(|&value| function.values[value].def != crate::Def::Result(call));

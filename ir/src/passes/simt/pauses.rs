@@ -33,7 +33,9 @@ pub struct Region {
 pub fn insert(function: &mut Function, plan: Resumable, by_subgroup: bool) -> (Vec<Region>, FxHashMap<Value, Var>) {
     let flow = Flow::new(function);
     let sites: FxHashSet<Block> = plan.sites.into_iter().collect();
-    let polls: FxHashMap<Block, Poll> = plan.polls.into_iter().map(|poll| (poll.header, poll)).collect();
+    // The rounds of a subgroup may have taken a loop apart since it was found. No thread would reach its pause.
+    let still_loops = plan.polls.into_iter().filter(|poll| flow.loops.headed_by(poll.header).is_some());
+    let polls: FxHashMap<Block, Poll> = still_loops.map(|poll| (poll.header, poll)).collect();
     let open: FxHashSet<Block> =
         plan.regions.iter().flatten().copied().filter(|block| !sites.contains(block)).collect();
     let unbroken: FxHashSet<Loop> = flow.loops.all.keys().filter(|&this| can_go_round(&flow, this, &open)).collect();

@@ -3,6 +3,7 @@
 use super::plan::{Plan, Route, Step};
 use crate::analysis::Cfg;
 use crate::{Block, BlockData, Builder, Edge, Entity, Function, Loop, Merge, Table, Terminator, Type, Var};
+use rustc_hash::FxHashMap;
 
 /// With more flags than this, blocks share one variable: each flag needs an argument on every edge that it passes.
 const MAX_OWN_FLAGS: usize = 256;
@@ -18,7 +19,9 @@ struct Wiring<'a> {
     params: Table<Block, Vec<Var>>,
 }
 
-pub fn build(function: &mut Function, plan: &Plan) {
+/// A thread is bound for one block at a time, so blocks can share the variables of their parameters. Most do not,
+/// since drivers give separate values shorter lives.
+pub fn build(function: &mut Function, plan: &Plan, shares_params: &Table<Block, bool>) {
     let old: Table<Block, BlockData> = function.blocks.values_mut().map(std::mem::take).collect();
     let entry = function.entry;
     function.blocks[entry].params.clone_from(&old[entry].params);
@@ -34,8 +37,18 @@ pub fn build(function: &mut Function, plan: &Plan) {
         plan,
         b,
     };
+    let mut common = FxHashMap::default();
     for &block in &plan.cfg.order[1..] {
-        wiring.params[block] = old[block].params.iter().map(|&param| wiring.b.variable(wiring.b.ty(param))).collect();
+        let (b, mut taken) = (&wiring.b, FxHashMap::<Type, u32>::default());
+        let variable = |&param| {
+            let ty = b.ty(param);
+            if !shares_params[block] {
+                return b.variable(ty);
+            }
+            let place = *taken.entry(ty).and_modify(|place| *place += 1).or_default();
+            *common.entry((ty, place)).or_insert_with(|| b.variable(ty))
+        };
+        wiring.params[block] = old[block].params.iter().map(variable).collect();
     }
     plan.cfg.order.iter().for_each(|&block| wiring.block(block, &old[block]));
 

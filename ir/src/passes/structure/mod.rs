@@ -6,6 +6,7 @@
 //! the lanes that reach it, and lanes that leave a loop wait at its end for the others.
 
 mod build;
+mod exits;
 mod nesting;
 mod plan;
 
@@ -29,17 +30,20 @@ pub fn structure(function: &mut Function) -> Result<()> {
     arrange_exits(function);
     add_latches(function);
     let nest = Nest::new(function);
+    let shares_params = exits::take_values_along(function, &nest);
     let plan = |max_depth| Plan::new(function, &nest, Nesting::new(function, &nest, max_depth));
     let mut plans = [u32::MAX, USUAL_NESTING].into_iter().zip([USUAL_NESTING, MAX_NESTING]);
     let plan = plans.find_map(|(cut, allowed)| Some(plan(cut)).filter(|plan| plan.depth() <= allowed));
-    let plan =
-        plan.ok_or_else(|| Error::limit(format!("loops and their branches are nested more than {MAX_NESTING} deep")))?;
-    build::build(function, &plan);
+    build::build(function, &plan.ok_or_else(too_deep)?, &shares_params);
     restore_dominance(function, Lifetime::SameIteration);
     remove_trivial_params(function);
     remove_dead_code(function);
     join_straight_blocks(function);
     Ok(())
+}
+
+pub(crate) fn too_deep() -> Error {
+    Error::limit(format!("loops and their branches are nested more than {MAX_NESTING} deep"))
 }
 
 /// Gives each edge to a bare exit an exit of its own, so that the thread returns at once and needs no flag.
