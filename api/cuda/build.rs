@@ -12,6 +12,7 @@ use quote::{format_ident, quote};
 struct Answer {
     module: syn::Ident,
     function: syn::Ident,
+    names: Vec<syn::Pat>,
     types: Vec<syn::Type>,
 }
 
@@ -42,8 +43,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             let legacy = address(&symbol, false);
             let per_thread = suffix.map_or(legacy.clone(), |suffix| address(&format!("{symbol}_{suffix}"), true));
             let since = version.trim_end_matches('=').parse::<i32>()?;
-            let parameters =
-                answer.as_ref().map_or(quote!(None), |Answer { types, .. }| quote!(Some(&[#(stringify!(#types)),*])));
+            let parameters = answer.as_ref().map_or(quote!(None), |Answer { names, types, .. }| {
+                quote!(Some(&[#(Parameter { name: stringify!(#names), kind: stringify!(#types) }),*]))
+            });
             forms.extend(quote! {
                 Form { since: #since, legacy: #legacy, per_thread: #per_thread, #[cfg(test)] parameters: #parameters },
             });
@@ -67,9 +69,12 @@ fn read_answers(folder: &Path) -> Result<BTreeMap<String, Answer>, Box<dyn Error
             if let syn::Item::Fn(syn::ItemFn { sig: signature, .. }) = item
                 && signature.ident.to_string().starts_with("cu")
             {
-                let type_of = |input| if let syn::FnArg::Typed(input) = input { Some(*input.ty) } else { None };
-                let (function, types) = (signature.ident, signature.inputs.into_iter().filter_map(type_of).collect());
-                answers.insert(function.to_string(), Answer { module: format_ident!("{module}"), function, types });
+                let typed =
+                    |input| if let syn::FnArg::Typed(input) = input { Some((*input.pat, *input.ty)) } else { None };
+                let (function, (names, types)) =
+                    (signature.ident, signature.inputs.into_iter().filter_map(typed).unzip());
+                answers
+                    .insert(function.to_string(), Answer { module: format_ident!("{module}"), function, names, types });
             }
         }
     }
@@ -79,7 +84,7 @@ fn read_answers(folder: &Path) -> Result<BTreeMap<String, Answer>, Box<dyn Error
 /// A module that holds the export, so that the types of the answer's module can be in scope.
 fn export(symbol: &str, answer: Option<&Answer>, early: bool, per_thread: bool) -> TokenStream {
     let name = format_ident!("{symbol}");
-    let Some(Answer { module, function, types }) = answer else {
+    let Some(Answer { module, function, types, .. }) = answer else {
         return quote! {
             mod #name {
                 #[unsafe(no_mangle)]

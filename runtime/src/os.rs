@@ -66,3 +66,12 @@ pub fn is_main_thread() -> bool {
     // SAFETY: neither call has preconditions.
     unsafe { libc::gettid() == libc::getpid() }
 }
+
+/// False only if the system says that the host cannot read this byte.
+pub fn is_readable(address: u64) -> bool {
+    let mut byte = 0u8;
+    let [to, from] = [&raw mut byte, address as *mut u8].map(|at| libc::iovec { iov_base: at.cast(), iov_len: 1 });
+    // SAFETY: only `byte` is written, and the system checks the other address.
+    let read = unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) };
+    read == 1 || io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+}

@@ -23,14 +23,23 @@ pub struct Form {
     pub legacy: Address,
     /// The same as `legacy` for a function that takes no stream.
     pub per_thread: Address,
-    /// The Rust types, or `None` if the form is not implemented.
+    /// `None` if the form is not implemented.
     #[cfg(test)]
-    parameters: Option<&'static [&'static str]>,
+    parameters: Option<&'static [Parameter]>,
+}
+
+/// As the function in `calls` spells it.
+#[cfg(test)]
+struct Parameter {
+    name: &'static str,
+    kind: &'static str,
 }
 
 pub fn find(name: &str) -> Option<&'static Declaration> {
     DECLARATIONS.iter().find(|declaration| declaration.name == name)
 }
 
+#[cfg(test)]
+mod boundary;
 #[cfg(test)]
 mod tests;

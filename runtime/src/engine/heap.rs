@@ -115,6 +115,11 @@ impl Heap {
         starts.into_iter().for_each(|start| drop(state.remove_if_empty(start)));
     }
 
+    /// Whether `pointer` lies in a block, leased or not.
+    pub fn spans(&self, pointer: u64) -> bool {
+        self.state.lock().block_of(pointer).is_some_and(|(start, block)| pointer - start < block.bytes)
+    }
+
     pub fn used(&self) -> u64 {
         self.state.lock().used
     }

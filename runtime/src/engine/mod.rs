@@ -55,7 +55,7 @@ pub use memory::{Allocation, MemoryKind, Tag, free, free_owned, lookup, unregist
 pub use recording::{Recorder, Recording};
 pub use staging::Wait;
 pub use stream::{Stream, StreamGroup};
-pub use transfer::{Fill, Pattern, Pitched, Transfer};
+pub use transfer::{Fill, Pattern, Pitched, Transfer, is_pageable};
 pub use virtual_memory::{Physical, reserve, unmap, unreserve};
 
 use crate::{Code, Error};

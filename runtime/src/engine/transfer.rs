@@ -11,8 +11,8 @@ use super::kernels::{self, Source};
 use super::sequence::{Order, Sink};
 use super::slices::Slice;
 use super::virtual_memory::mapped_end;
-use super::{Access, Allocation, MemoryKind, Stream, lookup};
-use crate::{Code, Result};
+use super::{Access, Adapter, Allocation, MemoryKind, Stream, adapters, lookup};
+use crate::{Code, Result, os};
 
 /// One command moves at most this much, which takes the slowest bus about as long as a watchdog allows.
 const LARGEST_COMMAND: u64 = 1 << 30;
@@ -147,6 +147,12 @@ pub fn allocation_of(place: Pitched, extent: [u64; 3]) -> Result<Option<Allocati
     let (end, needed) = (found.base + found.bytes, place.range(extent).end);
     Code::InvalidValue.unless(needed <= if found.is_mapping { mapped_end(found.device, end, needed) } else { end })?;
     Ok(Some(found))
+}
+
+/// Whether a pointer that lies in no allocation is the program's own. If not, it is wild or has been freed.
+pub fn is_pageable(pointer: u64) -> bool {
+    let mut devices = adapters().unwrap_or_default().iter().filter_map(Adapter::opened);
+    !devices.any(|device| device.memory.spans(pointer) || device.host_memory.spans(pointer)) && os::is_readable(pointer)
 }
 
 impl Allocation {

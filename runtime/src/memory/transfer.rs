@@ -66,7 +66,8 @@ impl Place {
         // A copy may run on into the next mapping, which the engine checks.
         let is_valid = match Allocation::containing(pointer) {
             Some(known) => known.is_mapping || after_last - known.base <= known.bytes,
-            None => matches!(self.memory, Memory::Host(_) | Memory::Unified(_)),
+            None if matches!(self.memory, Memory::Unified(_)) => engine::is_pageable(pointer),
+            None => matches!(self.memory, Memory::Host(_)),
         };
         is_valid.then_some(Pitched { pointer, row_pitch, slice_pitch })
     }
