@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::path::PathBuf;
+use std::process::Command;
 use std::{env, fs};
 
 use proc_macro2::TokenStream;
@@ -19,10 +20,11 @@ type Groups = HashMap<String, Vec<syn::Field>>;
 fn main() -> Result<()> {
     ["functions.txt", "src/calls", "src/abi"].iter().for_each(|path| println!("cargo::rerun-if-changed={path}"));
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    // The loader lets a symbol without a version meet any that the file defines. Of the linkers, only Rust's own
-    // takes this script beside the compiler's.
-    fs::write(out.join("versions"), SONAMES.map(|name| format!("{name} {{}};\n")).concat())?;
-    println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={}", out.join("versions").display());
+    // The loader lets a symbol without a version meet any that the file defines, and warns if it defines none.
+    if links_with_lld()? {
+        fs::write(out.join("versions"), SONAMES.map(|name| format!("{name} {{}};\n")).concat())?;
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={}", out.join("versions").display());
+    }
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{},-rpath,$ORIGIN,-z,nodelete", SONAMES[0]);
 
     let group = |item| match item {
@@ -43,6 +45,13 @@ fn main() -> Result<()> {
         }
     }
     Ok(fs::write(out.join("exports.rs"), exports.to_string())?)
+}
+
+/// GNU's linker, which some distributions' toolchains use, takes no version script beside the compiler's own.
+fn links_with_lld() -> Result<bool> {
+    let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir"]).output()?.stdout;
+    let linker = PathBuf::from(String::from_utf8(libraries)?.trim_end()).with_file_name("bin/gcc-ld");
+    Ok(env::var("TARGET")? == "x86_64-unknown-linux-gnu" && linker.exists())
 }
 
 fn items(module: &str) -> Result<Vec<syn::Item>> {

@@ -1,5 +1,7 @@
 //! The self-checking programs, and the ways in which a program can be built and started.
 
+mod libraries;
+
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
@@ -61,7 +63,7 @@ const SETTINGS: &[(&str, &str, &[&str])] = &[
 ];
 
 pub fn trials() -> Result<Vec<Trial>> {
-    let mut trials = Vec::new();
+    let mut trials = libraries::trials();
     // All at one size first, so that two threads do not wait for the same nvcc.
     for size in SUBGROUP_SIZES {
         for program in Program::required()? {

@@ -29,7 +29,7 @@ fn index<T>() -> Type {
 }
 
 fn answer(name: &str, answer: &mut dyn FnMut() -> Result) -> u32 {
-    guarded(name, answer).map_or_else(|error| Status::from(error), |()| Status::Success) as u32
+    guarded(name, answer).map_or_else(Status::from, |()| Status::Success) as u32
 }
 
 fn missing(name: &str) -> u32 {

@@ -17,7 +17,7 @@ pub struct ImageHeader {
 }
 
 impl ImageHeader {
-    pub fn write(&self, kernel: &Function) -> String {
+    pub fn write(&self, kernel: &impl std::fmt::Display) -> String {
         let Self { name, threads, parameter_bytes, shared_bytes } = self;
         format!("{IMAGE_MARK} {name} {threads} {parameter_bytes} {shared_bytes}\n{kernel}")
     }

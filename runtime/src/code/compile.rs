@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Instant;
 
-use cuvee_ir::{Dialect, Interface, Variant};
+use cuvee_ir::{Dialect, ImageHeader, Interface, Variant};
 use serde::{Deserialize, Serialize};
 
 use super::notice;
@@ -93,7 +93,9 @@ fn compile(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) 
         }
     };
     let module = kernel.translate()?;
-    dump("ir", &|| module.to_string().into());
+    let (threads, parameter_bytes, shared_bytes) = (variant.threads(), module.parameter_bytes, module.shared_bytes);
+    let header = || ImageHeader { name: kernel.declaration().name.clone(), threads, parameter_bytes, shared_bytes };
+    dump("ir", &|| header().write(&module).into());
     let lowered = cuvee_ir::lower(module, variant, device.capabilities()).map_err(|error| kernel.refusal(&error))?;
     dump("lowered.ir", &|| lowered.body.to_string().into());
     let code = device.compile(&lowered).map_err(|error| kernel.refusal(&error))?;

@@ -1,4 +1,4 @@
-"""CuPy agrees with NumPy in all that needs none of NVIDIA's maths libraries. Takes unittest's arguments."""
+"""CuPy agrees with NumPy in all that needs no maths library but cuBLAS. Takes unittest's arguments."""
 
 import unittest
 
@@ -46,6 +46,14 @@ CASES = {
     "scatter": scattered,
     "histogram": lambda xp, x, n: xp.bincount(n + 1000),
     "concatenate": lambda xp, x, n: xp.concatenate([x.T, xp.roll(x, 5, 0).T]),
+    "matmul": lambda xp, x, n: x @ x.T,
+    "matmul_double": lambda xp, x, n: x.T.astype(xp.float64) @ x[:, 3:50].astype(xp.float64),
+    "matmul_complex": lambda xp, x, n: (x + 1j * x[::-1]).conj().T @ (x * 1j),
+    "matmul_half": lambda xp, x, n: xp.rint(x).astype(xp.float16) @ xp.rint(x.T).astype(xp.float16),
+    "matmul_batched": lambda xp, x, n: x.reshape(10, 13, 77) @ x[::-1].reshape(10, 77, 13),
+    "matmul_broadcast": lambda xp, x, n: x.reshape(5, 2, 13, 77) @ x[:26].reshape(2, 77, 13),
+    "matrix_times_vector": lambda xp, x, n: x @ x[0],
+    "einsum": lambda xp, x, n: xp.einsum("ijk,ljk->il", x.reshape(130, 7, 11), x[:9].reshape(9, 7, 11)),
 }
 
 

@@ -16,6 +16,7 @@ pub fn packages(name: &str) -> Result<Option<PathBuf>> {
         "hvm2" => Source::Crate { name: "hvm", version: "2.0.22" },
         "kokkos" => Source::DebianUpstream { package: "kokkos/sid", archive: "kokkos_5.2.2.orig.tar.gz" },
         "llama-cpp" => Source::CondaForge(&["llama.cpp=7700=cuda130*"]),
+        "llama-cpp-vulkan" => Source::CondaForge(&["llama.cpp=9222=cpu_mkl*"]),
         "open-mpi" => Source::CondaForge(&["openmpi=5.0.11"]),
         "pycuda" => {
             Source::PythonArchives(&["pycuda==2026.1", "pytools==2026.1.1", "Mako==1.4.3", "platformdirs==4.16.0"])

@@ -12,7 +12,8 @@ impl Cells {
     fn copy(&self, to: Pointer, from: Pointer) -> Result {
         let bytes = self.1.bytes();
         if !self.0.points_to_device() {
-            return from.bytes(bytes as usize).and_then(|from| Ok(to.bytes(bytes as usize)?.copy_from_slice(from)));
+            to.bytes(bytes as usize)?.copy_from_slice(from.bytes(bytes as usize)?);
+            return Ok(());
         }
         // SAFETY: the side on the host is one of our own words.
         unsafe { self.0.queue.copy_now(to.0, from.0, bytes.into()) }

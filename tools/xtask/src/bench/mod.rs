@@ -49,9 +49,13 @@ pub fn run(options: &Options) -> Result<()> {
     let (cuvee, nvcc) = (options.subject.cuvee()?, options.selection.nvcc()?);
     let bench = Bench { options, cuvee, nvcc, cache: tempfile::tempdir()? };
     let programs = Program::all_in("bench")?;
+    // These need NVIDIA's libraries, so they run only when they are asked for by name.
+    let mut timed = Program::all_in("bench/libraries")?;
+    timed.retain(|program| options.selection.filters().iter().any(|filter| filter.starts_with(&program.name)));
+    timed.extend(programs.clone());
     // Everything is built before anything is timed.
     let (built, overheads) = rayon::join(
-        || programs.par_iter().map(|program| bench.build(program)).collect::<Result<Vec<_>>>(),
+        || timed.par_iter().map(|program| bench.build(program)).collect::<Result<Vec<_>>>(),
         || overheads::Inputs::build(&bench, &programs),
     );
     let (built, overheads) = (built?, overheads?);

@@ -81,7 +81,7 @@ const UNITS: &[Row] = &[
     ("mma-small", [64, 32], [32, 32], units::DEPTH_WORDS, 400),
 ];
 
-/// A compute unit needs this many threads to reach its tile's speed.
+/// A compute unit needs this many threads to reach the speed of the first row. Fewer get their share of that.
 const BUSY_THREADS: u32 = 256;
 /// Starting and finishing a block takes as long as this much depth.
 const BLOCK_OVERHEAD: u64 = 48;
@@ -128,19 +128,56 @@ pub fn choose(target: &Target, product: &Product) -> (Tile, u64) {
     let most_slices = (product.depth / LEAST_SLICE).clamp(1, 2 * u64::from(target.compute_units));
     let plans = candidates.filter(fits).flat_map(|(tile, speed)| {
         let slices = (0..=most_slices.ilog2()).map(|power| 1 << power);
-        slices.map(move |slices| (clocks(target, product, layouts, tile, slices, speed), (tile, slices)))
+        slices.map(move |slices| (clocks(target, product, layouts, tile, slices, [speed, rows[0].4]), (tile, slices)))
     });
     plans.min_by(|x, y| x.0.total_cmp(&y.0)).expect("every type has a tile").1
 }
 
-fn clocks(target: &Target, product: &Product, layouts: [Layout; 2], tile: Tile, slices: u64, speed: u32) -> f64 {
+fn clocks(target: &Target, product: &Product, layouts: [Layout; 2], tile: Tile, slices: u64, speeds: [u32; 2]) -> f64 {
+    let [speed, peak] = speeds.map(f64::from);
     let units = f64::from(target.compute_units);
     let blocks = product.extent.blocks(tile.block) as f64 * slices as f64;
-    let rounds = (blocks / units).ceil().max((BUSY_THREADS / tile.threads()).into());
+    let pace = ((blocks / units).ceil() / speed).max(f64::from(BUSY_THREADS / tile.threads()) / peak);
     let work = f64::from(tile.block[0] * tile.block[1]) * (product.depth / slices + BLOCK_OVERHEAD) as f64;
     let loads: u32 = (0..2).map(|side| tile.block[side] * tile.depth / layouts[side].width / tile.threads()).sum();
     let crowding = (f64::from(loads) / f64::from(MOST_LOADS)).max(1.0).powi(2);
     let partial_sums = product.extent.blocks([1; 2]) as f64 * slices as f64;
     let slicing = if slices > 1 { SLICING_CLOCKS[0] + SLICING_CLOCKS[1] * partial_sums / units } else { 0.0 };
-    rounds * work * crowding / f64::from(speed) + slicing
+    pace * work * crowding + slicing
+}
+
+#[cfg(test)]
+mod tests {
+    use cuvee_maths::DataType::{C64, F16, F32, F64};
+    use cuvee_maths::View;
+
+    use super::super::{Extent, Output};
+    use super::*;
+
+    fn chosen(device: cuvee_ir::Target, vendor: u32, ty: DataType, [rows, columns, depth]: [i64; 3]) -> (Tile, u64) {
+        let target = Target { ordinal: 0, capabilities: device.capabilities(), compute_units: 100, vendor };
+        let [a, b, c] = [rows, depth, rows].map(|leading| View::matrix(ty, 256, leading));
+        let extent = Extent::new([rows, columns], 1);
+        choose(&target, &Product { extent, depth: depth as u64, a, b, output: Output::to(c) })
+    }
+
+    #[test]
+    fn tiles_follow_the_shape() {
+        let on_amd = |size| chosen(cuvee_ir::Target::AmdRdna2, 0x1002, F32, size);
+        assert!(matches!(on_amd([8192; 3]), (Tile { block: [128, 128], .. }, 1)));
+        assert!(matches!(on_amd([65536, 16, 512]), (Tile { block: [128, 16], .. }, 1)));
+        assert!(matches!(on_amd([16, 65536, 512]), (Tile { block: [16, 128], .. }, 1)));
+        assert_eq!(on_amd([256; 3]).0.each, [4, 4]);
+        assert!(matches!(on_amd([128, 128, 1 << 20]), (_, 32..)));
+    }
+
+    #[test]
+    fn tiles_follow_the_device() {
+        use cuvee_ir::Target::*;
+        let large = |device, vendor, ty| chosen(device, vendor, ty, [8192; 3]).0;
+        assert_eq!(large(NvidiaHopper, 0x10de, F16).engine, Engine::Units);
+        assert_eq!(large(AmdRdna2, 0x1002, F16).engine, Engine::Lanes);
+        let sums = |device, ty| large(device, 0x8086, ty).each.iter().product::<u32>();
+        assert_eq!([sums(IntelDg2, F32), sums(IntelDg2, F64), sums(IntelBattlemage, C64)], [32, 1, 4]);
+    }
 }
