@@ -53,7 +53,8 @@ impl Drop for Allocation {
 }
 
 pub struct Import {
-    _registration: Allocation,
+    /// `None` for memory that HIP knew already: another device's pinned or registered memory.
+    _registration: Option<Allocation>,
     pointer: u64,
 }
 
@@ -61,11 +62,14 @@ impl Import {
     /// # Safety
     /// As for `Device::import`.
     pub unsafe fn new(gpu: Gpu, host: u64, bytes: u64) -> Result<Self> {
+        if let Ok(pointer) = device_pointer(gpu, host) {
+            return Ok(Self { pointer, _registration: None });
+        }
         let hip = gpu.current()?;
         // SAFETY: the caller's promise.
         unsafe { call!(hip, hipHostRegister(host, bytes as usize, hip::HOST_PORTABLE_AND_MAPPED)) }?;
         let registration = Allocation { gpu, pointer: host, release: hip.hipHostUnregister };
-        Ok(Self { pointer: device_pointer(gpu, host)?, _registration: registration })
+        Ok(Self { pointer: device_pointer(gpu, host)?, _registration: Some(registration) })
     }
 }
 

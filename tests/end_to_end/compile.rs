@@ -48,11 +48,12 @@ pub fn compile(file: &Path, target: &str, output: &Path) -> Result<Finished> {
     command.env("VK_DRIVER_FILES", "/nonexistent").finish_within(LIMIT)
 }
 
-/// The command lists its targets when it is given an unknown one.
+/// Those that take SPIR-V. The command lists its targets when it is given an unknown one.
 fn targets() -> Result<Vec<String>> {
     let complaint = compile("file".as_ref(), "unknown", "folder".as_ref())?.stderr;
     let list = complaint.split_once("[possible values: ").and_then(|(_, rest)| rest.split_once(']'));
-    Ok(list.context("no targets are listed")?.0.split(", ").map(String::from).collect())
+    let names = list.context("no targets are listed")?.0.split(", ");
+    Ok(names.filter(|name| !name.starts_with("hip-")).map(String::from).collect())
 }
 
 fn valid_for_every_target(program: &Program) -> Result<()> {

@@ -9,6 +9,7 @@ mod devices;
 mod doctor;
 mod embedding;
 mod faults;
+mod hip;
 mod lab;
 mod level_zero;
 mod precompile;
@@ -37,6 +38,7 @@ fn main() -> Result<ExitCode> {
         faults::trials(),
         profile::trials(),
         traces::trials(),
+        hip::trials()?,
         level_zero::trials()?,
         random::trials(),
         stand_ins::trials()?,

@@ -90,6 +90,7 @@ fn build(out: &Path) -> Result<PathBuf> {
     cargo.current_dir(&workspace).args(["build", "--target", &target, "--target-dir"]).arg(&target_folder);
     cargo.arg("--profile").arg(if profile == "debug" { "dev".as_ref() } else { profile });
     cargo.args(LIBRARIES.iter().flat_map(|library| ["--package", library.package]));
+    cargo.args(env::var_os("CARGO_FEATURE_HIP").map(|_| "--features=cuvee-runtime/hip"));
     cargo.env("CARGO_BUILD_BUILD_DIR", &target_folder).env_remove("RUSTC_WORKSPACE_WRAPPER");
     ensure!(cargo.stdout(io::stderr()).status()?.success(), "the libraries did not build");
 

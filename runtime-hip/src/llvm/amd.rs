@@ -80,6 +80,14 @@ attributes #0 = {{ convergent nounwind null_pointer_is_valid "amdgpu-flat-work-g
         }
     }
 
+    /// The same value, through a vector register. `llvm.arithmetic.fence` miscompiles a uniform one.
+    pub fn opaque(&mut self, value: &Term) -> Term {
+        self.out.value(
+            value.ty,
+            format_args!(r#"call {} asm "", "=v,0"({value}) nounwind willreturn memory(none)"#, value.ty),
+        )
+    }
+
     pub fn keep_lanes_together(&mut self) {
         self.out.act("amdgcn.wave.barrier");
     }

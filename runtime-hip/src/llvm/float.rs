@@ -51,11 +51,11 @@ impl Emitter<'_> {
             // LLVM joins these with a neighbouring multiply into a multiply-add of +0, which loses the sign of -0.
             Convert { from: Format::F16 } => {
                 let widened = out.cast("fpext", first, ty);
-                out.call_overloaded("arithmetic.fence", &[widened])
+                self.opaque(&widened)
             }
             Convert { .. } if ty.bits == 16 => {
-                let rounded = out.call_overloaded("arithmetic.fence", &args);
-                out.cast("fptrunc", &rounded, ty)
+                let rounded = self.opaque(first);
+                self.out.cast("fptrunc", &rounded, ty)
             }
             Convert { .. } if ty.bits > first.ty.bits => out.cast("fpext", first, ty),
             Convert { .. } => out.cast("fptrunc", first, ty),

@@ -95,9 +95,8 @@ impl Settings {
             |name, text: &str, remedy: &str| Code::InvalidValue.because(format_args!("{name} has {text:?}; {remedy}"));
         let back_end = match text("CUVEE_BACKEND").map(|name| name.to_lowercase()).as_deref() {
             None => None,
-            Some("hip") => return Err(Code::NoDevice.because("this build has no hip back end; unset CUVEE_BACKEND")),
             Some(name) => {
-                Some(back_ends::named(name).ok_or_else(|| wrong("CUVEE_BACKEND", name, "give vulkan or l0"))?)
+                Some(back_ends::named(name).ok_or_else(|| wrong("CUVEE_BACKEND", name, "give vulkan, l0 or hip"))?)
             }
         };
 
@@ -159,7 +158,6 @@ mod tests {
     fn names_a_wrong_value() {
         let cases = [
             ("CUVEE_BACKEND", "metal"),
-            ("CUVEE_BACKEND", "hip"),
             ("CUVEE_DISABLE", "fp65"),
             ("CUVEE_ADDRESS_BIAS", "4096"),
             ("CUVEE_ADDRESS_BIAS", "0x8000000000000000"),

@@ -101,6 +101,10 @@ impl hal::Device for Device {
         unsafe { self.real(Call::Import)?.import(host, bytes) }
     }
 
+    fn import_granule(&self) -> u64 {
+        self.real.import_granule()
+    }
+
     fn physical(&self, bytes: u64) -> Result<Box<dyn hal::Physical>> {
         self.real(Call::Physical)?.physical(bytes)
     }

@@ -15,8 +15,6 @@ use super::virtual_memory::Mapping;
 use super::{Device, visits};
 use crate::{Code, Result};
 
-const PAGE: u64 = 4096;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemoryKind {
     Device,
@@ -128,10 +126,11 @@ impl Device {
     /// # Safety
     /// The range stays mapped until the pages are dropped.
     pub(super) unsafe fn import(&self, host: u64, bytes: u64) -> Result<(Guarded<Box<dyn hal::Block>>, u64)> {
-        let (start, end) = (host - host % PAGE, (host + bytes).next_multiple_of(PAGE));
-        // SAFETY: the caller's promise, which holds for whole pages.
+        let granule = self.hal.import_granule();
+        let (start, end) = (host - host % granule, (host + bytes).next_multiple_of(granule));
+        // SAFETY: the caller's promise, which holds for whole pages, and so for whole granules.
         let pages = self.make(|hal| unsafe { hal.import(start, end - start) })?;
-        let base = pages.pointer() + host % PAGE;
+        let base = pages.pointer() + host % granule;
         Ok((pages, base))
     }
 

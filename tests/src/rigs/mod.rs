@@ -3,6 +3,7 @@
 pub mod build_tools;
 pub mod clients;
 mod debian_mesa;
+pub mod hip;
 mod install;
 pub mod level_zero;
 
@@ -25,7 +26,7 @@ use install::{Source, installed};
 pub type Environment = Vec<(&'static str, OsString)>;
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ["lavapipe", "lavapipe-16", "lavapipe-22", "lavapipe-twice", "l0"]
+    ["lavapipe", "lavapipe-16", "lavapipe-22", "lavapipe-twice", "l0", "hip", "hip-stand-in"]
         .into_iter()
         .chain(STAND_INS.map(|(name, _)| name))
 }
@@ -43,6 +44,8 @@ pub fn environment(name: &str) -> Result<Environment> {
         "lavapipe-22" => old_lavapipe()?,
         "lavapipe-twice" => two_lavapipes()?,
         "l0" => level_zero::strict_driver()?,
+        "hip" => hip::real()?,
+        "hip-stand-in" => hip::built_stand_in()?,
         _ => stand_in(name)?,
     };
     environment.extend(compilers()?);

@@ -5,6 +5,7 @@ use std::fmt;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use cuvee_ir::Lowered;
 use object::elf::{DT_NEEDED, FileHeader64};
 use object::read::elf::{Dyn, FileHeader};
 use object::{FileKind, LittleEndian};
@@ -50,15 +51,20 @@ struct Report {
 
 pub fn run(options: &Survey) -> Result<ExitCode> {
     let modules = options.input.load()?;
-    let (device, capabilities) = match options.target {
-        Some(target) => (target.to_string(), target.capabilities()),
+    type Spell = Box<dyn Fn(&Lowered) -> cuvee_ir::Result<Vec<u8>> + Sync>;
+    let (device, capabilities, spell): (_, _, Spell) = match options.target {
+        Some(target) => (target.to_string(), target.capabilities(), Box::new(move |kernel| target.spell(kernel))),
         None => {
             let device = crate::devices::first()?;
-            (device.description().name.clone(), device.capabilities().clone())
+            (
+                device.description().name.clone(),
+                device.capabilities().clone(),
+                Box::new(|kernel| device.compile(kernel)),
+            )
         }
     };
     let (compiled, refused) = modules.compile(&capabilities, |lowered| {
-        cuvee_spirv_emit::emit(&lowered, &capabilities)?;
+        spell(&lowered)?;
         Ok(lowered.interface.emulations)
     });
     let mut emulated = BTreeMap::<_, Vec<_>>::new();

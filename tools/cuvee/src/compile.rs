@@ -6,10 +6,11 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use cuvee_ir::{Capabilities, Lowered, Target};
+use anyhow::{Context, Result, ensure};
+use cuvee_ir::Dialect;
 
-use crate::kernels::{Input, target_parser};
+use crate::kernels::Input;
+use crate::target::Target;
 
 /// Leaves room for the suffixes within the 255 bytes that file systems allow.
 const MAX_STEM_BYTES: usize = 200;
@@ -19,20 +20,22 @@ pub struct Options {
     #[command(flatten)]
     input: Input,
     /// The device to compile for
-    #[arg(long, value_name = "NAME", value_parser = target_parser())]
+    #[arg(long, value_name = "NAME", value_parser = Target::parser())]
     target: Target,
     /// The folder that gets one file for each kernel
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// What to write
-    #[arg(long, default_value = "spirv")]
-    emit: Format,
+    /// What to write [default: SPIR-V, or for a hip target a code object]
+    #[arg(long)]
+    emit: Option<Format>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     /// SPIR-V for the target's driver, in .spv files
     Spirv,
+    /// LLVM IR for a hip target, in .ll files
+    Llvm,
     /// cuvee's IR after lowering, as text in .ir files
     Ir,
 }
@@ -40,10 +43,15 @@ enum Format {
 pub fn run(options: &Options) -> Result<ExitCode> {
     let modules = options.input.load()?;
     let capabilities = options.target.capabilities();
+    let (other_format, spelling) =
+        if capabilities.dialect.contains(Dialect::LLVM) { (Format::Spirv, "ll") } else { (Format::Llvm, "spv") };
+    ensure!(options.emit != Some(other_format), "{} has no such format; leave out --emit", options.target);
+    let compiler = options.emit.is_none().then(|| options.target.compiler()).transpose()?;
     fs::create_dir_all(&options.output).with_context(|| format!("cannot create {}", options.output.display()))?;
-    let (compiled, refusals) = modules.compile(&capabilities, |lowered| match options.emit {
-        Format::Spirv => Ok(("spv", spirv(&lowered, &capabilities)?)),
-        Format::Ir => Ok(("ir", lowered.body.to_string().into_bytes())),
+    let (compiled, refusals) = modules.compile(&capabilities, |lowered| match (&compiler, options.emit) {
+        (Some(compile), _) => compile(lowered).map(|binary| (binary.extension, binary.bytes)),
+        (_, Some(Format::Ir)) => Ok(("ir", lowered.body.to_string().into_bytes())),
+        _ => Ok((spelling, options.target.spell(&lowered)?)),
     });
     for ((_, (extension, bytes)), stem) in compiled.iter().zip(file_stems(compiled.iter().map(|(name, _)| *name))) {
         let path = options.output.join(format!("{stem}.{extension}"));
@@ -54,10 +62,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     writeln!(io::stdout(), "{} compiled, {} refused", compiled.len(), refusals.len())?;
     Ok(crate::status(refusals.is_empty()))
-}
-
-pub fn spirv(lowered: &Lowered, capabilities: &Capabilities) -> cuvee_ir::Result<Vec<u8>> {
-    Ok(cuvee_spirv_emit::emit(lowered, capabilities)?.into_iter().flat_map(u32::to_le_bytes).collect())
 }
 
 /// A distinct, harmless file name for each kernel: its own name where that is short and plain.

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use cuvee_ir::passes::float::MEASURED;
-use cuvee_ir::{Capabilities, Dialect, Target};
+use cuvee_ir::{Capabilities, Dialect, Lowered};
 use cuvee_runtime_hal::{self as hal, Adapter};
 use serde::Serialize;
 
 use crate::kernels::{Refusal, Survey};
+use crate::target::Target;
 
 /// The statistics of the text form, in lower case, as RADV, ANV, NVIDIA's driver and the Level Zero back end name them.
 const HEADLINES: [&str; 15] = [
@@ -46,24 +47,37 @@ struct Built {
 
 pub fn run(options: &Survey) -> Result<ExitCode> {
     let modules = options.input.load()?;
-    let (adapter, capabilities) = choose(options.target)?;
-    let device = adapter.open()?;
-    let (built, refused) = modules.compile(&capabilities, |lowered| {
-        let pipeline = device.pipeline(&crate::compile::spirv(&lowered, &capabilities)?, &lowered.interface, &[]);
-        pipeline
-            .and_then(|pipeline| pipeline.statistics())
-            .map_err(|error| cuvee_ir::Error::unsupported(error.to_string()))
-    });
+    let (device, (built, refused)) = match options.target {
+        // ROCm's compiler needs no device.
+        Some(target) if target.capabilities().dialect.contains(Dialect::LLVM) => {
+            let compile = target.compiler()?;
+            (target.to_string(), modules.compile(&target.capabilities(), |lowered| Ok(compile(lowered)?.statistics)))
+        }
+        target => {
+            let (adapter, capabilities) = choose(target)?;
+            let device = adapter.open()?;
+            let build = |lowered: Lowered| {
+                let pipeline = device.pipeline(&device.compile(&lowered, &capabilities)?, &lowered.interface, &[]);
+                let statistics = pipeline.and_then(|pipeline| pipeline.statistics());
+                statistics.map_err(|error| cuvee_ir::Error::unsupported(error.to_string()))
+            };
+            (adapter.description().name.clone(), modules.compile(&capabilities, build))
+        }
+    };
     let kernels = built.into_iter().map(|(name, statistics)| Built { name: name.into(), statistics }).collect();
-    let report = Report { device: adapter.description().name.clone(), kernels, refused };
+    let report = Report { device, kernels, refused };
     options.style.print(&report)?;
     Ok(crate::status(report.refused.is_empty()))
 }
 
 /// The devices of the back end that takes code for these capabilities.
 fn adapters(capabilities: &Capabilities) -> Result<impl Iterator<Item = Box<dyn Adapter>> + use<>> {
-    let is_kernel = capabilities.dialect.contains(Dialect::KERNEL);
-    let search = if is_kernel { cuvee_runtime_l0::adapters } else { cuvee_runtime_vulkan::adapters };
+    let search = match capabilities.dialect {
+        dialect if dialect.contains(Dialect::KERNEL) => cuvee_runtime_l0::adapters,
+        #[cfg(feature = "hip")]
+        dialect if dialect.contains(Dialect::LLVM) => cuvee_runtime_hip::adapters,
+        _ => cuvee_runtime_vulkan::adapters,
+    };
     Ok(search(hal::Options { statistics: true, ..Default::default() })?.into_iter().flatten())
 }
 

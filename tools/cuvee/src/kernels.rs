@@ -6,13 +6,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use cuvee_frontend_ptx::{LoadError, Program, programs_in};
-use cuvee_ir::{Capabilities, Lowered, Target, Variant};
+use cuvee_ir::{Capabilities, Lowered, Variant};
 use rayon::iter::Either;
 use rayon::prelude::*;
 use serde::Serialize;
-use strum::{EnumMessage, VariantArray};
+
+use crate::target::Target;
 
 const DEFAULT_THREADS: u32 = 256;
 const MAX_THREADS: u32 = 1024;
@@ -47,7 +47,7 @@ pub struct Survey {
     #[command(flatten)]
     pub input: Input,
     /// Compile for this kind of device, and run no self-test [default: the first GPU of this machine]
-    #[arg(long, value_name = "NAME", value_parser = target_parser())]
+    #[arg(long, value_name = "NAME", value_parser = Target::parser())]
     pub target: Option<Target>,
     #[command(flatten)]
     pub style: crate::Style,
@@ -137,12 +137,6 @@ impl fmt::Display for Refusal {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "refused {}: {}", self.kernel.as_deref().unwrap_or("a module").escape_debug(), self.reason)
     }
-}
-
-pub fn target_parser() -> impl TypedValueParser<Value = Target> {
-    let described =
-        |target: &Target| PossibleValue::new(<&str>::from(target)).help(target.get_documentation().unwrap_or_default());
-    PossibleValuesParser::new(Target::VARIANTS.iter().map(described)).try_map(|name| name.parse::<Target>())
 }
 
 pub fn parse_block(text: &str) -> Result<[u32; 3]> {

@@ -14,6 +14,7 @@ mod precompile;
 mod replay;
 mod run;
 mod trace;
+mod target;
 
 use std::fmt::Display;
 use std::io::{self, Write};

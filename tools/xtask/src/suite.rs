@@ -7,9 +7,10 @@ use cuvee_tests::cuvee::{cargo, target_folder};
 use cuvee_tests::process::Run;
 use cuvee_tests::rigs;
 
-const STEPS: [&[&str]; 4] = [
+const STEPS: [&[&str]; 5] = [
     &["fmt", "--all", "--check"],
     &["clippy", "--workspace", "--all-targets", "--keep-going", "--", "-D", "warnings"],
+    &["clippy", "--workspace", "--all-targets", "--no-default-features", "--", "-D", "warnings"],
     // The command carries these libraries. With `--examples`, crates get the features that they have under test, so
     // each is compiled once.
     &["build", "--workspace", "--lib", "--examples"],
