@@ -13,8 +13,8 @@ mod os;
 mod precompile;
 mod replay;
 mod run;
-mod trace;
 mod target;
+mod trace;
 
 use std::fmt::Display;
 use std::io::{self, Write};
