@@ -73,7 +73,7 @@ impl Cache {
         &CACHE
     }
 
-    fn open(folder: Option<PathBuf>, capacity: u64) -> Self {
+    pub fn open(folder: Option<PathBuf>, capacity: u64) -> Self {
         let usable = |folder: PathBuf| {
             let private = os::private_folder(&folder, 0o700);
             private.inspect_err(|error| log::warn!("no cache in {}: {error}", folder.display())).ok()

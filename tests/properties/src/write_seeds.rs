@@ -7,6 +7,7 @@ use std::{env, fs};
 use anyhow::{Result, bail};
 use cuvee_properties::seeds;
 use cuvee_tests::programs::Program;
+use cuvee_tests::root;
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = env::args().skip(1).collect();
@@ -18,6 +19,7 @@ fn main() -> Result<()> {
         }
         "fatbin" => seeds::images(&seeds::FATBINS)?,
         "cubin" => seeds::images(&seeds::CUBINS)?,
+        "trace" => vec![fs::read(root().join("trace/tests/version-1.trace"))?],
         _ => Vec::new(),
     };
     let (folder, mut words) = (Path::new(folder), BTreeSet::from([b".version".as_slice()]));
