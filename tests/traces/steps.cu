@@ -11,14 +11,15 @@
 constexpr int N = 64;
 
 struct Table { int *first, *second, *end; };
-__device__ int total;
+// Fills a whole unit of cuvee's allocator, so that the next buffer starts where it ends.
+__device__ int totals[128];
 
 __global__ void fill(int* out, int base) { out[threadIdx.x] = base + threadIdx.x; }
 
 // Reaches its buffers only through a pointer in pinned memory, and leaves a pointer there.
 __global__ void add_through(Table* table, int amount) {
   table->second[threadIdx.x] = table->first[threadIdx.x] + amount;
-  if (threadIdx.x == 0) total += 1, table->end = table->second + N;
+  if (threadIdx.x == 0) totals[127] += 1, table->end = table->second + N;
 }
 
 __global__ void scale(const int* in, float* out, float factor) { out[threadIdx.x] = in[threadIdx.x] * factor; }
@@ -44,10 +45,11 @@ void steps() {
   scale<<<1, N>>>(b, scaled, 1.5f);
   fetch<<<1, N - 1>>>(1, texture, c);
   SYNC();
-  *table = {c, a, nullptr};
+  Dev<int> d(N);
+  *table = {c, d, nullptr};
   add_through<<<1, N>>>(table, 1000);
   SYNC();
-  CHECK(a.host()[2] == 1110 && scaled.host()[1] == 162 && table->end == a.p + N);
+  CHECK(d.host()[2] == 1110 && scaled.host()[1] == 162 && table->end == d.p + N);
 }
 
 // The launch cannot start until the thread that makes it has gone on.

@@ -2,6 +2,7 @@
 
 use cuvee_trace::{Buffer, CHUNK_BYTES, Kind};
 
+use crate::copy::{ARRAY, Copy3d, HOST, Side};
 use crate::driver;
 use crate::session::Failure;
 
@@ -19,28 +20,6 @@ pub enum Source {
     },
 }
 
-/// One side of a `CUDA_MEMCPY3D`.
-#[derive(Default)]
-#[repr(C)]
-struct Side {
-    origin: [u64; 3],
-    level: u64,
-    kind: u32,
-    host: u64,
-    device: u64,
-    array: u64,
-    reserved: u64,
-    pitch: u64,
-    rows: u64,
-}
-
-#[repr(C)]
-struct Copy3d {
-    from: Side,
-    to: Side,
-    extent: [u64; 3],
-}
-
 fn unreadable(code: u32) -> Failure {
     Failure::Gap(format!("its memory cannot be read: error {code}"))
 }
@@ -56,8 +35,8 @@ impl Source {
         if let (Self::Array { handle, is_mipmap }, Kind::Array(array)) = (self, &buffer.kind) {
             let mut bytes = Vec::new();
             for (level, extent) in (0..).zip(array.extents().unwrap_or_default()) {
-                // SAFETY: it gives a handle.
                 let array = if is_mipmap {
+                    // SAFETY: it gives a handle.
                     unsafe { ask!(|out| cuMipmappedArrayGetLevel(out, handle, level)) }
                 } else {
                     Ok(handle)
@@ -87,8 +66,6 @@ impl Source {
 }
 
 fn append_array(array: u64, extent: [u64; 3], bytes: &mut Vec<u8>) -> driver::Result {
-    const HOST: u32 = 1;
-    const ARRAY: u32 = 3;
     let start = bytes.len();
     bytes.resize(start + extent.iter().product::<u64>() as usize, 0);
     let to = Side {

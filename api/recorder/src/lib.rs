@@ -10,6 +10,7 @@ mod driver;
 
 mod code;
 mod contents;
+mod copy;
 mod exports;
 mod graphs;
 mod launch;

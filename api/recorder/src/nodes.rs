@@ -1,7 +1,10 @@
 //! The nodes of a graph, as calls that do the same in a stream.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::copy::Copy3d;
 use crate::driver;
 use crate::request::{self, CLUSTER, COOPERATIVE, Request};
 
@@ -13,8 +16,7 @@ pub enum Step {
         request: Request,
         kernel: u64,
     },
-    /// A `CUDA_MEMCPY3D`.
-    Copy([u64; 25]),
+    Copy(Copy3d),
     Fill(Fill),
     /// A function and its argument.
     Host([u64; 2]),
@@ -68,7 +70,7 @@ fn in_order(graph: u64) -> driver::Result<Vec<u64>> {
         awaited[positions[to]] += 1;
         followers[positions[from]].push(positions[to]);
     }
-    let mut ready: std::collections::BTreeSet<_> = (0..nodes.len()).filter(|&node| awaited[node] == 0).collect();
+    let mut ready: BTreeSet<_> = (0..nodes.len()).filter(|&node| awaited[node] == 0).collect();
     let mut order = Vec::new();
     while let Some(node) = ready.pop_first() {
         order.push(nodes[node]);
@@ -143,7 +145,10 @@ impl Step {
                         &arguments,
                     )
                 }
-                Self::Copy(ref copy) => cu!(cuMemcpy3DAsync_v2(copy.as_ptr(), stream)),
+                Self::Copy(copy) => match copy.as_linear() {
+                    Some([to, from, bytes]) => cu!(cuMemcpyAsync(to, from, bytes, stream)),
+                    None => cu!(cuMemcpy3DAsync_v2(&raw const copy, stream)),
+                },
                 Self::Fill(Fill { pointer, pitch, value, element_bytes, width, rows }) => {
                     let (bits, value) = (8 * element_bytes, value.into());
                     match rows {

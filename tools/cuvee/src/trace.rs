@@ -1,9 +1,10 @@
 //! `cuvee trace`: runs a program with the recorder in place of its driver.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{CStr, OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
@@ -102,8 +103,8 @@ fn system_driver() -> Result<PathBuf> {
         let (function, mut found) =
             (*library.get::<*const libc::c_void>(b"cuInit").context(MISSING)?, std::mem::zeroed());
         ensure!(libc::dladdr(function, &mut found) != 0, MISSING);
-        let name = std::ffi::CStr::from_ptr(found.dli_fname).to_bytes();
-        Ok(Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name)).canonicalize()?)
+        let name = CStr::from_ptr(found.dli_fname).to_bytes();
+        Ok(Path::new(OsStr::from_bytes(name)).canonicalize()?)
     }
 }
 

@@ -11,6 +11,7 @@ mod gpu;
 mod random;
 mod subject;
 mod suite;
+mod trace;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -48,6 +49,8 @@ enum Task {
     Costs(costs::Options),
     /// Run every test program on NVIDIA's driver and through cuvee, on the same GPU
     Gpu(gpu::Options),
+    /// Record the test programs on NVIDIA's driver, and replay them through cuvee
+    Trace(trace::Options),
     /// Install a real CUDA client and run its checks through cuvee
     Client(client::Options),
     /// Check random kernels against a reference evaluator, and shrink those that fail
@@ -75,6 +78,7 @@ fn main() -> Result<()> {
         Task::Client(options) => client::run(&options),
         Task::Costs(options) => costs::run(&options),
         Task::Dist(options) => dist::run(&options),
+        Task::Trace(options) => trace::run(&options),
         Task::Gpu(options) => gpu::run(&options),
         Task::Answers(options) => answers::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),

@@ -2,6 +2,7 @@
 //!
 //! Nothing carries over from one launch to the next, so a difference never spreads.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -14,7 +15,7 @@ use cuvee_trace::{BufferId, CHUNK_BYTES, Kind, Launch, ModuleId, Outcome, words}
 
 use super::compare::{self, Comparison, Tolerance};
 use super::listing::{self, Plain};
-use super::placement::{Regions, Relocation};
+use super::placement::{Regions, Relocation, Shift};
 use super::recording::{Contents, Recording};
 use super::textures;
 
@@ -55,6 +56,24 @@ struct Stage {
     addresses: HashMap<BufferId, u64>,
     arrays: HashMap<BufferId, Mipmap>,
     textures: Vec<Texture>,
+}
+
+impl Stage {
+    /// How the variables and the handles have moved.
+    fn shifts(&self, recording: &Recording, launch: &Launch) -> Vec<Shift> {
+        let starts: HashSet<_> = self.addresses.keys().map(|&id| recording.buffer(id).address).collect();
+        let variables = self.addresses.iter().filter_map(|(&id, &address)| {
+            let buffer = recording.buffer(id);
+            // A pointer just past a variable is likelier meant for a buffer that starts there.
+            let last = buffer.end() - u64::from(starts.contains(&buffer.end()));
+            matches!(buffer.kind, Kind::Variable { .. })
+                .then(|| (buffer.address..=last, address.wrapping_sub(buffer.address)))
+        });
+        let handles = launch.textures.iter().zip(&self.textures).filter(|(old, _)| is_unmistakable(old.handle));
+        variables
+            .chain(handles.map(|(old, new)| (old.handle..=old.handle, new.handle().wrapping_sub(old.handle))))
+            .collect()
+    }
 }
 
 impl Machine {
@@ -101,14 +120,7 @@ impl Machine {
             return Ok(Verdict::Unchecked(obstacle.into()));
         }
 
-        let variables = stage.addresses.iter().filter_map(|(&id, &address)| {
-            let buffer = recording.buffer(id);
-            matches!(buffer.kind, Kind::Variable { .. })
-                .then(|| (buffer.address..=buffer.end(), address.wrapping_sub(buffer.address)))
-        });
-        let handles = launch.textures.iter().zip(&stage.textures).filter(|(old, _)| is_unmistakable(old.handle));
-        let handles = handles.map(|(old, new)| (old.handle..=old.handle, new.handle().wrapping_sub(old.handle)));
-        let relocation = Relocation::new(&self.regions, variables.chain(handles).collect());
+        let relocation = Relocation::new(&self.regions, stage.shifts(recording, launch));
         for change in &launch.memory {
             self.upload(recording, change.buffer, &stage, &relocation).context("its memory cannot be written")?;
         }
@@ -129,7 +141,7 @@ impl Machine {
     }
 
     fn load(&mut self, recording: &mut Recording, module: ModuleId) -> Result<()> {
-        if let std::collections::hash_map::Entry::Vacant(entry) = self.libraries.entry(module) {
+        if let Entry::Vacant(entry) = self.libraries.entry(module) {
             entry.insert(Library::load(&[&recording.text(module)?]));
         }
         Ok(())
