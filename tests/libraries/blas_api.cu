@@ -32,10 +32,7 @@ void streams_and_capture(cublasHandle_t handle) {
   BLAS(cublasGetStream(handle, &seen));
   CHECK(seen == stream);
 
-  // From a thread that has not used CUDA yet.
-  std::thread([&] { BLAS(gemm.run(handle, alpha.at(), beta.at())); }).join();
-  gemm.check("another thread", *alpha, *beta);
-
+  // The first capture also loads the kernels.
   Dev<u8> workspace(1 << 22);
   for (bool lends_workspace : {false, true}) {
     if (lends_workspace) BLAS(cublasSetWorkspace(handle, workspace, workspace.n));
@@ -51,6 +48,11 @@ void streams_and_capture(cublasHandle_t handle) {
     for (int replay = 0; replay < 2; replay++) CUDA(cudaGraphLaunch(executable, stream)), gemm.check("replay", *alpha, *beta);
     CUDA(cudaGraphExecDestroy(executable)), CUDA(cudaGraphDestroy(graph));
   }
+
+  // From a thread that has not used CUDA yet.
+  std::thread([&] { BLAS(gemm.run(handle, alpha.at(), beta.at())); }).join();
+  gemm.check("another thread", *alpha, *beta);
+
   BLAS(cublasSetStream(handle, nullptr));
   CUDA(cudaStreamDestroy(stream));
 }

@@ -17,7 +17,7 @@ use crate::trial;
 /// How the test driver begins each of its reports.
 const COMPLAINT: &str = "strict driver: ";
 
-const PROGRAMS: [&str; 5] = ["core_", "exact_", "warp_", "lang_", "api_"];
+const PROGRAMS: [&str; 6] = ["core_", "exact_", "warp_", "lang_", "api_", "matrix_"];
 
 /// A target of `cuvee compile`, and ocloc's name for it.
 const GPUS: [(&str, &str); 2] = [("l0-tiger-lake", "tgllp"), ("l0-dg2", "dg2")];

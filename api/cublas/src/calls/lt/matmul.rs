@@ -98,7 +98,7 @@ fn plan(description: Pointer, [a, b, c, d]: [Described; 4], given: Option<[Point
     let mut output = Output { compute: precision.sums, bias, activation, ..Output::to(d) };
     if let Some(pointers) = given {
         let [alpha, beta] = scalars(scale, get(POINTER_MODE)?, pointers)?;
-        (output.alpha, output.addend) = (Some(alpha), Some((beta, c)));
+        (output.alpha, output.addend) = (Some(alpha), (c.address != 0 || !beta.is_zero()).then_some((beta, c)));
     }
     Ok(Product { extent: Extent::new(size, batches), depth: depth as u64, a, b, output })
 }

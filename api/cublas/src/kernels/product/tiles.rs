@@ -5,6 +5,7 @@
 use std::env;
 use std::sync::LazyLock;
 
+use cuvee_ir::MatrixLanes;
 use cuvee_maths::{DataType, Layout, Target};
 
 use super::{Product, units};
@@ -99,8 +100,10 @@ fn most_words(target: &Target) -> u32 {
 
 fn rows(target: &Target, [operand, compute]: [DataType; 2], forced: Option<&str>) -> (Engine, &'static [Row]) {
     let wants_units = forced.map_or_else(|| units::are_native(target, operand), |name| name.starts_with("mma"));
+    let moves_lanes = target.capabilities.matrix_units.iter().any(|unit| unit.lanes != MatrixLanes::Quads);
     match compute.bytes() {
-        _ if wants_units && units::take(operand, compute) => (Engine::Units, UNITS),
+        // Where fragments have to change lanes, their copies leave no registers for the first row's sums.
+        _ if wants_units && units::take(operand, compute) => (Engine::Units, &UNITS[usize::from(moves_lanes)..]),
         _ if compute.is_emulated(target) => (Engine::Lanes, EMULATED),
         4 => (Engine::Lanes, WORDS),
         8 => (Engine::Lanes, PAIRS),
