@@ -1,9 +1,11 @@
 //! `cuvee trace` and `cuvee replay`.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Cursor;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Result, ensure};
 use cuvee_tests::nvcc::Nvcc;
@@ -42,6 +44,7 @@ pub fn trials() -> Vec<Trial> {
                 &Nvcc::version_12()?.build(&Program::read(STEPS)?.with_flags(&["--default-stream=per-thread"]))?,
             )
         }),
+        trial("trace::the_recorder_has_every_export", the_recorder_has_every_export),
         trial("trace::version_1_still_replays", version_1_still_replays),
         trial("trace::another_driver_is_recorded", another_driver_is_recorded),
         trial("trace::the_launch_and_buffer_are_named", the_launch_and_buffer_are_named),
@@ -146,6 +149,23 @@ fn replays_equal(program: &Path) -> Result<()> {
     let (trace, run) = Trace::record(&labs[0], &[], program, &[])?;
     ensure!(run.stdout.ends_with("PASSED\n") && run.stderr.contains(", 0 left out"), run.describe());
     labs.iter().try_for_each(|lab| trace.replay(lab, &[], 0, &[]).map(drop))
+}
+
+/// cuvee's own libraries use exports that the driver API lacks.
+fn the_recorder_has_every_export() -> Result<()> {
+    let exports = |library| -> Result<BTreeSet<String>> {
+        let mut nm = Command::new("nm");
+        nm.args(["--dynamic", "--defined-only", "--format=just-symbols"])
+            .arg(tools()?.cuvee.library_folder()?.join(library));
+        Ok(nm.finish_within(LIMIT)?.succeeded()?.stdout.lines().map(String::from).collect())
+    };
+    let (driver, recorder) = (exports("libcuda.so.1")?, exports("libcuvee-recorder.so.1")?);
+    ensure!(
+        driver.contains("cuInit") && driver == recorder,
+        "{:?}",
+        driver.symmetric_difference(&recorder).collect::<Vec<_>>()
+    );
+    Ok(())
 }
 
 fn version_1_still_replays() -> Result<()> {
