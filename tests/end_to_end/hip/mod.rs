@@ -25,11 +25,17 @@ const DEMO: &str = "programs/demo.cu";
 
 const ARCHITECTURES: [&str; 5] = ["gfx90a", "gfx1100", "gfx942", "gfx1201", "gfx1030"];
 
-/// Programs that run on one of the first two architectures, in turn. `CUVEE_EVERY_DEVICE` runs all on all.
-const SAMPLE: [&str; 2] = ["core_", "exact_"];
+/// The programs that each of those runs, by the start of their names. With `CUVEE_EVERY_DEVICE`, each runs all.
+const SAMPLES: [&[&str]; 5] = [
+    &["core_", "warp_", "api_", "float_flush"],
+    &["core_", "exact_", "lang_", "matrix_", "warp_divergence", "warp_shuffle", "warp_vote", "registered_"],
+    &["exact_", "matrix_", "core_atomics"],
+    &["float_", "matrix_", "streams_"],
+    &["core_integer"],
+];
 
 /// These need mappings at chosen addresses, which the back end lacks.
-const UNSUPPORTED: [&str; 2] = ["driver_memory", "speed_two_mappings"];
+const UNSUPPORTED: [&str; 3] = ["driver_memory", "driver_wrong_calls", "speed_two_mappings"];
 
 fn is_exhaustive() -> bool {
     env::var_os("CUVEE_EVERY_DEVICE").is_some()
@@ -46,10 +52,9 @@ pub fn trials() -> Result<Vec<Trial>> {
     ];
     trials.extend(failures::trials().into_iter().chain(code_objects::trials()?));
     let programs = Program::required()?.into_iter().filter(|program| !UNSUPPORTED.contains(&&*program.name));
-    for (index, program) in programs.enumerate() {
-        for architecture in ARCHITECTURES {
-            let is_sampled = SAMPLE.iter().any(|prefix| program.name.starts_with(prefix));
-            if is_exhaustive() || is_sampled && architecture == ARCHITECTURES[index % 2] {
+    for program in programs {
+        for (architecture, sample) in ARCHITECTURES.into_iter().zip(SAMPLES) {
+            if is_exhaustive() || sample.iter().any(|prefix| program.name.starts_with(prefix)) {
                 let program = program.clone();
                 trials.push(trial(format!("hip::run::{architecture}::{}", program.name), move || {
                     let mut command = command(&tools()?.nvcc.build(&program)?, architecture)?;

@@ -51,27 +51,44 @@ pub fn flushed(line: &str) -> Option<String> {
     })
 }
 
+/// A result is flushed if it is below the normal numbers with an unlimited exponent, which twice the result shows.
 pub fn flushing_operations() -> String {
     let mut text = String::new();
     for (ty, suffix) in FLUSHING_TYPES {
         let pred = if ty == "float" { "i1" } else { "<2 x i1>" };
+        let limit = |bits: &str| if ty == "float" { bits.into() } else { format!("splat (float {bits})") };
+        let [least, twice_least] = ["0x3810000000000000", "0x3820000000000000"].map(limit);
         _ = writeln!(
             text,
-            "define {ty} @flush.{suffix}({ty} %x) {FEATURES} {{
-               %denormal = call {pred} @llvm.is.fpclass.{suffix}({ty} %x, i32 144)
+            "define {ty} @flush.{suffix}({ty} %x, {ty} %measure, {ty} %limit) {FEATURES} {{
+               %size = call {ty} @llvm.fabs.{suffix}({ty} %measure)
+               %tiny = fcmp olt {ty} %size, %limit
                %zero = call {ty} @llvm.copysign.{suffix}({ty} zeroinitializer, {ty} %x)
-               %y = select {pred} %denormal, {ty} %zero, {ty} %x
+               %y = select {pred} %tiny, {ty} %zero, {ty} %x
                ret {ty} %y
              }}"
         );
-        let fma = ("fma", format!("call {ty} @llvm.fma.{suffix}({ty} %a, {ty} %b, {ty} %c)"), &["a", "b", "c"][..]);
-        for (op, code, names) in
-            FLUSHING_OPERATIONS.map(|op| (op, format!("{op} {ty} %a, %b"), &["a", "b"][..])).into_iter().chain([fma])
-        {
+        for op in FLUSHING_OPERATIONS.into_iter().chain(["fma"]) {
+            let names = &["a", "b", "c"][..if op == "fma" { 3 } else { 2 }];
             let parameters: Vec<_> = names.iter().map(|name| format!("{ty} %raw.{name}")).collect();
             _ = writeln!(text, "define {ty} @flushing.{op}.{suffix}({}) {FEATURES} {{", parameters.join(", "));
-            names.iter().for_each(|name| _ = writeln!(text, "%{name} = call {ty} @flush.{suffix}({ty} %raw.{name})"));
-            _ = writeln!(text, "%x = {code}\n%y = call {ty} @flush.{suffix}({ty} %x)\nret {ty} %y\n}}");
+            for name in names {
+                _ = writeln!(
+                    text,
+                    "%{name} = call {ty} @flush.{suffix}({ty} %raw.{name}, {ty} %raw.{name}, {ty} {least})"
+                );
+                _ = writeln!(text, "%{name}2 = fadd {ty} %{name}, %{name}");
+            }
+            let [once, twice] = ["", "2"].map(|times| match op {
+                "fma" => format!("call {ty} @llvm.fma.{suffix}({ty} %a{times}, {ty} %b, {ty} %c{times})"),
+                "fmul" => format!("fmul {ty} %a{times}, %b"),
+                _ => format!("{op} {ty} %a{times}, %b{times}"),
+            });
+            _ = writeln!(text, "%x = {once}\n%x2 = {twice}");
+            _ = writeln!(
+                text,
+                "%y = call {ty} @flush.{suffix}({ty} %x, {ty} %x2, {ty} {twice_least})\nret {ty} %y\n}}"
+            );
         }
     }
     text

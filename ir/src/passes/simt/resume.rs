@@ -55,8 +55,8 @@ impl Region {
         let rounds = Rounds::new(&b, group, self.pauses.iter().map(|pause| &pause.reason));
         let (slots, chosen) = self.assign_slots(&b);
         let read = |value: Value| carriers.get(&value).map_or(value, |&var| b.get(var));
-        let [start, enter, head, run, settle, leave] = [(); 6].map(|()| b.new_block());
-        let (entered, resuming) = (b.variable(Type::B32), b.variable(Type::Pred));
+        let [start, regroup, enter, head, run, settle, leave] = [(); 7].map(|()| b.new_block());
+        let (entered, resuming, gave_up) = (b.variable(Type::B32), b.variable(Type::Pred), b.variable(Type::Pred));
         let stop = |pause: &Pause, number: usize, then: Block| {
             let mut held = vec![None; slots.len()];
             pause.live.iter().for_each(|value| held[chosen[value]] = Some(read(*value)));
@@ -66,6 +66,10 @@ impl Region {
             }
             rounds.request(&b, &pause.reason, number as u32, read);
             b.jump(then);
+        };
+        let leave_copy = |pause: &Pause, number: usize| {
+            b.set(gave_up, !matches!(pause.reason, Reason::Exit));
+            stop(pause, number, regroup);
         };
 
         let (mut starts, mut resumes, mut exits) = (Vec::new(), Vec::new(), Vec::new());
@@ -79,15 +83,14 @@ impl Region {
             if let Some(copies) = &copies {
                 b.switch_to(copies[&pause.block]);
                 match &pause.reason {
-                    Reason::Exit => stop(pause, targets.len(), leave),
-                    Reason::Poll => stop(pause, targets.len(), enter),
+                    Reason::Exit | Reason::Poll => leave_copy(pause, targets.len()),
                     Reason::Site(site) if checked.contains(&pause.block) => {
                         let absent = b.and(b.get(entered), b.not(group.lanes.ballot(&b, b.bool(true))));
                         let (condition, give_up) = (b.ne(b.and(absent, read(site.args[0])), 0), b.new_block());
                         let edges = [give_up, copies[&pause.next]].map(Edge::from);
                         b.terminate(Terminator::Branch { condition, edges, keep: true });
                         b.switch_to(give_up);
-                        stop(pause, targets.len(), enter);
+                        leave_copy(pause, targets.len());
                     }
                     Reason::Site(_) | Reason::Entry => {}
                 }
@@ -119,6 +122,9 @@ impl Region {
         if self.hopeful {
             b.switch_to(start);
             b.set(entered, group.lanes.ballot(&b, b.bool(true)));
+            // Lanes in the rounds may wait for what the others have yet to do in the copy, so those finish it first.
+            b.switch_to(regroup);
+            b.branch(b.get(gave_up), enter, leave);
         }
         for (from, targets) in [(start, starts), (run, resumes), (leave, exits)] {
             b.switch_to(from);
