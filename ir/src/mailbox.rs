@@ -22,7 +22,10 @@ pub const RING_MASK: u64 = 32;
 pub const REPORTED: u64 = 40;
 /// The 16 bytes that wild accesses are sent to.
 pub const SINK: u64 = 48;
-pub const RING: u64 = 64;
+/// [`LOCK_COUNT`] words, each 0 unless a thread is in an atomic of 128 bits at an address that maps to it.
+pub const LOCKS: u64 = 64;
+pub const LOCK_COUNT: u32 = 16;
+pub const RING: u64 = LOCKS + (LOCK_COUNT * WORD_BYTES) as u64;
 
 pub const WORD_BYTES: u32 = 8;
 pub const RECORD_HEADER_BYTES: u32 = 2 * WORD_BYTES;

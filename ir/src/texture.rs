@@ -20,6 +20,8 @@ pub enum Group {
 }
 
 pub const LEVEL_BYTES: u32 = 2 * GROUP_BYTES;
+/// A reference is a variable with room for the descriptor of any mipmap, and some zeros after that.
+pub const REFERENCE_BYTES: u32 = 1024;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -43,6 +43,9 @@ int main() {
   struct { u64 total, free, used; } memory = {};
   CHECK(nvml("nvmlDeviceGetMemoryInfo", device, &memory) == 0);
   CHECK(memory.total >= properties.totalGlobalMem && memory.free > 0 && memory.free + memory.used <= memory.total);
+  // Programs give up, or crash, if a function is missing.
+  for (const char* name : {"nvmlDeviceGetSupportedClocksThrottleReasons", "nvmlDeviceGetFanSpeed_v2", "nvmlUnitGetCount"})
+    CHECK(nvml(name, nullptr, nullptr, nullptr) != -1);
   CHECK(nvml("nvmlShutdown") == 0 && nvml("nvmlDeviceGetCount_v2", &count) == UNINITIALIZED);
   return verdict();
 }

@@ -116,11 +116,13 @@ macro_rules! exports {
     ($([$($name:ident)+] $parameters:tt => $answer:expr;)*) => {
         $($(#[unsafe(no_mangle)]
         extern "C" fn $name $parameters -> u32 {
-            let answer = std::panic::AssertUnwindSafe(|| -> Status { $answer });
+            let answer = std::panic::AssertUnwindSafe(|| -> $crate::Status { $answer });
             std::panic::catch_unwind(answer).unwrap_or(Err(Error::Unknown)).map_or_else(|error| error as u32, |()| 0)
         })+)*
     };
 }
+
+mod unsupported;
 
 exports! {
     [nvmlInit nvmlInit_v2 nvmlInitWithFlags] () => Driver::get().map(|_| _ = USERS.fetch_add(1, Ordering::Relaxed));
@@ -163,23 +165,6 @@ exports! {
     // For each of these, 0 is the answer: the default mode, an unknown brand, and no.
     [nvmlDeviceGetComputeMode nvmlDeviceGetBrand nvmlDeviceIsMigDeviceHandle nvmlDeviceGetMultiGpuBoard
      nvmlDeviceGetMaxMigDeviceCount] (handle: Handle, out: Out<u32>) => device(handle).and_then(|_| set(out, 0));
-
-    // Programs that link against NVML expect these to exist, and cope with a GPU that lacks them.
-    [nvmlDeviceGetArchitecture nvmlDeviceGetBAR1MemoryInfo nvmlDeviceGetClock nvmlDeviceGetClockInfo
-     nvmlDeviceGetComputeRunningProcesses nvmlDeviceGetComputeRunningProcesses_v2
-     nvmlDeviceGetComputeRunningProcesses_v3 nvmlDeviceGetCpuAffinity nvmlDeviceGetCurrPcieLinkGeneration
-     nvmlDeviceGetCurrPcieLinkWidth nvmlDeviceGetCurrentClocksThrottleReasons nvmlDeviceGetDecoderUtilization
-     nvmlDeviceGetDisplayActive nvmlDeviceGetDisplayMode nvmlDeviceGetEccMode nvmlDeviceGetEncoderUtilization
-     nvmlDeviceGetEnforcedPowerLimit nvmlDeviceGetFanSpeed nvmlDeviceGetFieldValues
-     nvmlDeviceGetGraphicsRunningProcesses nvmlDeviceGetGraphicsRunningProcesses_v2
-     nvmlDeviceGetGraphicsRunningProcesses_v3 nvmlDeviceGetMaxClockInfo nvmlDeviceGetMaxPcieLinkGeneration
-     nvmlDeviceGetMaxPcieLinkWidth nvmlDeviceGetMemoryBusWidth nvmlDeviceGetMigMode nvmlDeviceGetNumGpuCores
-     nvmlDeviceGetNvLinkCapability nvmlDeviceGetNvLinkRemotePciInfo_v2 nvmlDeviceGetNvLinkState
-     nvmlDeviceGetP2PStatus nvmlDeviceGetPcieThroughput nvmlDeviceGetPerformanceState nvmlDeviceGetPersistenceMode
-     nvmlDeviceGetPowerManagementLimit nvmlDeviceGetPowerState nvmlDeviceGetPowerUsage nvmlDeviceGetSerial
-     nvmlDeviceGetTemperature nvmlDeviceGetTemperatureThreshold nvmlDeviceGetTotalEccErrors
-     nvmlDeviceGetTotalEnergyConsumption nvmlDeviceGetUtilizationRates nvmlDeviceGetVbiosVersion] (handle: Handle) =>
-        device(handle).and(Err(Error::NotSupported));
 }
 
 #[unsafe(no_mangle)]

@@ -1,11 +1,16 @@
 //! One pass over module scope, which skips function bodies and initialisers, and links names as it goes.
 
+use std::fmt::Display;
+use std::sync::LazyLock;
+
+use cuvee_ir::texture::REFERENCE_BYTES;
 use cuvee_ir::{Error, Result};
+use memchr::memmem::Finder;
 
 use super::initializer::Initializer;
 use super::{Function, Index, Kernel, Location, Parameter, Segment, SharedVariable, Symbol, Unit, Variable};
 use crate::limits;
-use crate::syntax::{Declaration, Header, Lexer, Position, Space, Token};
+use crate::syntax::{Body, Declaration, Header, Lexer, Position, Space, Token};
 
 const SEGMENT_ALIGNMENT: u32 = 256;
 
@@ -23,7 +28,8 @@ pub(super) enum Linkage {
 struct Indexer<'a> {
     index: Index,
     kernels: Vec<Kernel>,
-    variables: Vec<(u32, Declaration<'a>)>,
+    /// Each with its unit, and with the function that declares it, if one does.
+    variables: Vec<(u32, Option<u32>, Declaration<'a>)>,
     names: usize,
 }
 
@@ -129,7 +135,7 @@ impl<'a> Indexer<'a> {
             let known = self.index.exported.entry(name.into()).or_insert((symbol, Linkage::Weak));
             let is_repeat = known.1 == Linkage::Visible && linkage == Linkage::Visible;
             let size =
-                |symbol| if let Symbol::Variable(id) = symbol { self.variables[id as usize].1.bytes() } else { 0 };
+                |symbol| if let Symbol::Variable(id) = symbol { self.variables[id as usize].2.bytes() } else { 0 };
             if known.1 != Linkage::Visible && (linkage == Linkage::Visible || size(symbol) > size(known.0)) {
                 *known = (symbol, linkage);
             }
@@ -145,12 +151,17 @@ impl<'a> Indexer<'a> {
 
     fn function(&mut self, lexer: &mut Lexer<'a>, linkage: Linkage) -> Result<()> {
         let location = Location { unit: self.unit_number(), position: lexer.position() };
+        let start = lexer.clone();
         let header = lexer.header()?;
         if !lexer.at(b'{') {
             return self.declare(header.name, Symbol::Undefined);
         }
+        let opening = lexer.position();
         lexer.skip_braces()?;
         let function = self.index.functions.len() as u32;
+        if may_declare_variables(lexer.text_since(opening)) {
+            self.inner_variables(start, function)?;
+        }
         self.index.functions.push(Function { location, is_kernel: header.is_kernel });
         if header.is_kernel {
             self.count(header.parameters.len())?;
@@ -160,13 +171,33 @@ impl<'a> Indexer<'a> {
         self.define(header.name, Symbol::Function(function), linkage)
     }
 
-    fn variable(&mut self, declaration: Declaration<'a>, linkage: Linkage) -> Result<()> {
+    /// Gives a function's `.global` and `.const` variables their place among the module's.
+    fn inner_variables(&mut self, lexer: Lexer<'a>, function: u32) -> Result<()> {
+        // A function that does not parse fails only the kernels that reach it.
+        for (number, variable) in (0u32..).zip(Body::parse(lexer).map(|body| body.variables).unwrap_or_default()) {
+            let declaration = variable.declaration;
+            if matches!(declaration.space, Space::Global | Space::Const) && !declaration.is_unsized() {
+                let symbol = Symbol::Variable(self.variables.len() as u32);
+                self.define(&inner_key(function, number), symbol, Linkage::Private)?;
+                self.unit().private.insert(inner_key(function, declaration.name).into(), symbol);
+                self.variables.push((self.unit_number(), Some(function), declaration));
+            }
+        }
+        Ok(())
+    }
+
+    fn variable(&mut self, mut declaration: Declaration<'a>, linkage: Linkage) -> Result<()> {
         let name = declaration.name;
         if declaration.count.is_some() {
             return Err(Error::unsupported("only registers can be declared as `name<count>`"));
         }
+        if declaration.is_opaque {
+            if declaration.initializer.is_some() || !declaration.dimensions.is_empty() {
+                return self.declare(name, Symbol::Opaque);
+            }
+            declaration.dimensions.push((REFERENCE_BYTES / declaration.element_bytes()).into());
+        }
         let symbol = match (declaration.space, linkage) {
-            _ if declaration.is_opaque => return self.declare(name, Symbol::Opaque),
             (Space::Global | Space::Const, Linkage::Extern) => return self.declare(name, Symbol::Undefined),
             (Space::Shared, _) => {
                 let symbol = Symbol::Shared(self.index.shared.len() as u32);
@@ -178,7 +209,7 @@ impl<'a> Indexer<'a> {
             }
             (Space::Global | Space::Const, _) => {
                 self.count(declaration.dimensions.len())?;
-                self.variables.push((self.unit_number(), declaration));
+                self.variables.push((self.unit_number(), None, declaration));
                 Symbol::Variable(self.variables.len() as u32 - 1)
             }
             (space, _) => return Err(Error::invalid(format!("a .{space} variable belongs inside a function"))),
@@ -199,9 +230,11 @@ impl<'a> Indexer<'a> {
 
         let mut kept: Vec<_> = (0..)
             .zip(variables)
-            .filter(|(id, (unit, variable))| index.resolve(*unit, variable.name) == Some(Symbol::Variable(*id)))
+            .filter(|(id, (unit, inside, variable))| {
+                inside.is_some() || index.resolve(*unit, variable.name) == Some(Symbol::Variable(*id))
+            })
             .collect();
-        kept.sort_by_key(|(_, (_, variable))| variable.space != Space::Const);
+        kept.sort_by_key(|(_, (.., variable))| variable.space != Space::Const);
         let renumbered: rustc_hash::FxHashMap<u32, u32> = kept.iter().map(|(id, _)| *id).zip(0..).collect();
         let private = index.units.iter_mut().flat_map(|unit| unit.private.values_mut());
         for symbol in private.chain(index.exported.values_mut().map(|(symbol, _)| symbol)) {
@@ -210,15 +243,32 @@ impl<'a> Indexer<'a> {
             }
         }
         index.segment_alignment = SEGMENT_ALIGNMENT.into();
-        for (_, (unit, variable)) in kept {
-            index.place(unit, &variable)?;
+        for (_, (unit, inside, variable)) in kept {
+            index.place(unit, inside, &variable)?;
         }
         Ok(index)
     }
 }
 
+/// The private name of a function's variable, by its number or its name there. No name in PTX has a space.
+fn inner_key(function: u32, variable: impl Display) -> String {
+    format!("{function} {variable}")
+}
+
+/// Elsewhere in a body, these words nearly always follow an opcode or another modifier directly.
+fn may_declare_variables(body: &[u8]) -> bool {
+    static SPACES: LazyLock<[Finder; 2]> = LazyLock::new(|| [".global", ".const"].map(Finder::new));
+    let stands_alone = |at: usize| !body[at - 1].is_ascii_alphabetic();
+    SPACES.iter().any(|space| space.find_iter(body).any(stands_alone))
+}
+
 impl Index {
-    fn place(&mut self, unit: u32, variable: &Declaration) -> Result<()> {
+    /// A `.global` or `.const` variable that `function` declares.
+    pub fn resolve_inner(&self, function: u32, variable: impl Display) -> Option<Symbol> {
+        self.resolve(self.functions[function as usize].location.unit, &inner_key(function, variable))
+    }
+
+    fn place(&mut self, unit: u32, inside: Option<u32>, variable: &Declaration) -> Result<()> {
         let segment = if variable.is_managed { Segment::Managed } else { Segment::Ordinary };
         let (size, constant) = (variable.bytes(), variable.space == Space::Const);
         // Programs read arrays with vector loads wider than their declared alignment, which NVIDIA's layout allows.
@@ -234,16 +284,19 @@ impl Index {
         if constant {
             self.constant_bytes = end;
         }
-        self.variable_names.entry(variable.name.into()).or_insert(self.variables.len());
+        if inside.is_none() {
+            self.variable_names.entry(variable.name.into()).or_insert(self.variables.len());
+        }
         self.variables.push(Variable {
             name: variable.name.into(),
             segment,
             offset,
             size,
             constant,
+            is_reference: variable.is_opaque,
             element_bytes: variable.element_bytes(),
         });
-        self.initializers.push(Initializer::of(unit, variable));
+        self.initializers.push(Initializer::of(unit, inside, variable));
         Ok(())
     }
 }

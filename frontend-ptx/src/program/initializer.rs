@@ -16,20 +16,22 @@ pub struct InitialData {
 
 pub(super) struct Initializer {
     pub location: Location,
+    /// The function that declares the variable, if one does.
+    inside: Option<u32>,
     ty: Scalar,
     /// The bytes of the whole variable, then of one item at each level of braces.
     strides: Vec<u64>,
 }
 
 impl Initializer {
-    pub fn of(unit: u32, variable: &Declaration) -> Option<Self> {
+    pub fn of(unit: u32, inside: Option<u32>, variable: &Declaration) -> Option<Self> {
         let location = Location { unit, position: variable.initializer? };
         let vector = (variable.vector > 1).then_some(variable.vector.into());
         let mut strides = vec![u64::from(variable.ty.bytes())];
         for length in variable.dimensions.iter().copied().chain(vector).rev() {
             strides.insert(0, strides[0].saturating_mul(length));
         }
-        Some(Self { location, ty: variable.ty, strides })
+        Some(Self { location, inside, ty: variable.ty, strides })
     }
 }
 
@@ -126,7 +128,9 @@ impl Reader<'_> {
             name = lexer.word()?;
             lexer.expect(b')')?;
         }
-        let address = match self.program.index.resolve(self.initializer.location.unit, name) {
+        let (index, Initializer { location, inside, .. }) = (&self.program.index, self.initializer);
+        let inner = inside.and_then(|function| index.resolve_inner(function, name));
+        let address = match inner.or_else(|| index.resolve(location.unit, name)) {
             Some(Symbol::Function(function)) => function_address(function),
             Some(Symbol::Variable(variable)) => match &self.program.variables()[variable as usize] {
                 variable if variable.constant && !is_generic => variable.offset,

@@ -52,6 +52,8 @@ pub struct Variable {
     pub offset: u64,
     pub size: u64,
     pub constant: bool,
+    /// A texture or surface reference, which holds a descriptor.
+    pub is_reference: bool,
     pub(crate) element_bytes: u32,
 }
 
@@ -70,7 +72,7 @@ pub(crate) enum Symbol {
     Function(u32),
     Variable(u32),
     Shared(u32),
-    /// A texture, sampler or surface reference.
+    /// An array of texture, sampler or surface references, or one with an initialiser.
     Opaque,
     /// A function or variable that is declared, and that no linked unit defines.
     Undefined,

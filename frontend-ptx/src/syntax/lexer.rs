@@ -84,6 +84,11 @@ impl<'a> Lexer<'a> {
         self.position
     }
 
+    /// From an earlier token up to the current one.
+    pub fn text_since(&self, start: Position) -> &'a [u8] {
+        &self.text.as_bytes()[start.offset..self.position.offset]
+    }
+
     pub fn line(&self) -> u32 {
         self.position.line
     }

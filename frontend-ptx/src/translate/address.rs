@@ -27,6 +27,16 @@ impl Translator<'_, '_> {
         if space == Space::Param && !self.body.header.is_kernel { Space::Local } else { space }
     }
 
+    pub(super) fn variable_address(&self, variable: u32) -> (Space, Value) {
+        let (b, variable) = (&self.b, &self.context.program.variables()[variable as usize]);
+        let segment =
+            if variable.segment == Segment::Managed { Implicit::ManagedVariables } else { Implicit::Variables };
+        match variable.constant {
+            true => (Space::Const, b.u32(variable.offset as u32)),
+            false => (Space::Global, b.add(b.implicit(segment), variable.offset)),
+        }
+    }
+
     fn named(&self, base: Base) -> Result<Named> {
         let (b, program) = (&self.b, self.context.program);
         let (space, address, element_bytes) = match base {
@@ -47,18 +57,13 @@ impl Translator<'_, '_> {
                     let address = self.shared_address(self.context.shared.of_module_variable(shared));
                     (Some(Space::Shared), address, program.index.shared[shared as usize].element_bytes)
                 }
-                Symbol::Variable(variable) => match &program.variables()[variable as usize] {
-                    variable if variable.constant => {
-                        (Some(Space::Const), b.u32(variable.offset as u32), variable.element_bytes)
-                    }
-                    variable => {
-                        let is_managed = variable.segment == Segment::Managed;
-                        let segment =
-                            b.implicit(if is_managed { Implicit::ManagedVariables } else { Implicit::Variables });
-                        (Some(Space::Global), b.add(segment, variable.offset), variable.element_bytes)
-                    }
-                },
-                Symbol::Opaque => return Err(Error::unsupported("texture and surface references are not supported")),
+                Symbol::Variable(variable) => {
+                    let (space, address) = self.variable_address(variable);
+                    (Some(space), address, program.variables()[variable as usize].element_bytes)
+                }
+                Symbol::Opaque => {
+                    return Err(Error::unsupported("arrays of references, and their initialisers, are not supported"));
+                }
                 Symbol::Undefined => return Err(undefined(self.body.globals[global as usize].name)),
             },
         };

@@ -9,7 +9,7 @@ use super::parcel::{Shape, Signature};
 use super::registers::Registers;
 use super::site::Site;
 use super::table::{self, Guarding};
-use crate::program::{Reached, function_address};
+use crate::program::{Reached, Symbol, function_address, undefined};
 use crate::syntax::{Body, Declaration, Instruction, Operand, Space, Statement};
 
 /// Where one of a function's variables is kept.
@@ -122,9 +122,15 @@ impl<'a> Translator<'a, '_> {
                 let offset = self.context.shared.of_function_variable(self.reached.function, number);
                 Storage::Memory(Space::Shared, self.shared_address(offset))
             }
-            space => {
-                let message = format!("a .{space} variable inside a function is not supported; declare it outside");
-                return Err(Error::unsupported(message));
+            _ => {
+                let (index, function) = (&self.context.program.index, self.reached.function);
+                // One of unstated length is `.extern`.
+                let outside = || index.resolve(index.functions[function as usize].location.unit, declaration.name);
+                let Some(Symbol::Variable(variable)) = index.resolve_inner(function, number).or_else(outside) else {
+                    return Err(undefined(declaration.name));
+                };
+                let (space, address) = self.variable_address(variable);
+                Storage::Memory(space, address)
             }
         })
     }

@@ -29,6 +29,7 @@ struct Context<'a> {
     shared: SharedLayout,
     /// Whether barriers in shared memory count bytes as well as arrivals.
     has_transactions: OnceCell<bool>,
+    has_wide_atomics: OnceCell<bool>,
     expansion: Cell<usize>,
 }
 
@@ -62,6 +63,7 @@ impl Program {
             shared: SharedLayout::new(self, &reach)?,
             reach,
             has_transactions: OnceCell::new(),
+            has_wide_atomics: OnceCell::new(),
             expansion: Cell::new(0),
         };
         let functions = context.reach.functions.iter().map(|reached| function::translate(&context, reached));

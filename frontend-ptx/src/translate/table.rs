@@ -106,7 +106,7 @@ static TABLE: &[Entry] = &[
     acting("ld ldu", Native(memory::load), "`.cg` and `.cv` are relaxed loads; other cache hints are dropped"),
     acting("st", Native(memory::store), "`.async` and `.bulk` are refused"),
     acting("cp", Emulated(memory::copy_async), "copies at once; `.tensor`, `.multicast` and `.reduce` are refused"),
-    acting("atom red", Native(atomic::update), "`.b128` and `.async` are refused"),
+    acting("atom red", Native(atomic::update), "`.b128` takes a lock; `.async` is refused"),
     acting("membar fence", Native(atomic::fence), ""),
     acting("bar barrier", Native(sync::barrier), ""),
     acting("shfl", Native(sync::shuffle), ""),
@@ -119,7 +119,7 @@ static TABLE: &[Entry] = &[
     acting(
         "tex tld4",
         Emulated(texture::sample),
-        "sampled in software; references, multisampling and depth comparison are refused",
+        "sampled in software; separate samplers, multisampling and depth comparison are refused",
     ),
     acting("suld sust", Emulated(texture::access_surface), "`sust.p` is refused"),
     acting("txq suq", Emulated(texture::query), "sizes and levels only"),

@@ -41,3 +41,10 @@ fn the_hash_follows_the_text() {
     assert_eq!(link(&[USER, PROVIDER]).hash(), link(&[USER, PROVIDER]).hash());
     assert_ne!(link(&[USER, PROVIDER]).hash(), link(&[USER, &PROVIDER.replace('7', "8")]).hash());
 }
+
+#[test]
+fn a_caller_may_declare_a_result_that_the_function_lacks() {
+    let caller = ".extern .func (.param .b64 r) f(); .entry k() { .param .b64 r; call (r), f, (); }";
+    let program = link(&[caller, ".visible .func f() { ret; }"]);
+    assert_eq!(program.translate(0).unwrap().functions.len(), 2);
+}

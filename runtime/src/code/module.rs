@@ -7,7 +7,7 @@ use cuvee_frontend_ptx::Segment;
 use super::function::Preferences;
 use crate::engine::{self, MemoryKind, Pattern};
 use crate::memory::OwnedMemory;
-use crate::{Code, Context, Function, Id, Kernel, Library, Result};
+use crate::{Code, Context, Function, Id, Kernel, Library, Reference, Result};
 
 #[derive(Clone)]
 pub struct Module {
@@ -97,7 +97,9 @@ fn initialize(library: &Library, context: &Context, base: u64, managed_base: u64
             }
         }
     }
-    stream.synchronize()
+    stream.synchronize()?;
+    let mut references = library.program().variables().iter().filter(|variable| variable.is_reference);
+    references.try_for_each(|variable| Reference::new(context.clone(), base + variable.offset).unbind())
 }
 
 impl Module {
@@ -123,8 +125,15 @@ impl Module {
 
     /// The pointer and size of a variable.
     pub fn variable(&self, name: &str) -> Result<(u64, u64)> {
-        let variable = self.library().program().variable(name).ok_or(Code::NotFound)?;
+        let variable = self.library().program().variable(name).filter(|variable| !variable.is_reference);
+        let variable = variable.ok_or(Code::NotFound)?;
         Ok((self.base(variable.segment) + variable.offset, variable.size))
+    }
+
+    pub fn reference(&self, name: &str) -> Result<Reference> {
+        let variable = self.library().program().variable(name).filter(|variable| variable.is_reference);
+        let variable = variable.ok_or(Code::NotFound)?;
+        Ok(Reference::new(self.context.clone(), self.base(variable.segment) + variable.offset))
     }
 
     pub(super) fn base(&self, segment: Segment) -> u64 {

@@ -126,7 +126,7 @@ impl Array {
 }
 
 /// Arrays that each halve the one before.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Mipmap {
     id: Id,
     levels: Arc<[Array]>,

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 pub use cuvee_ir::texture::Edge;
-use cuvee_ir::texture::Flags;
+use cuvee_ir::texture::{Flags, GROUP_BYTES, Group, LEVEL_BYTES};
 
 use super::{ALIGNMENT, Allocation, Array, ArrayFlags, ArrayShape, Format, Mipmap, OwnedMemory};
 use crate::engine::MemoryKind;
 use crate::{Attribute, Code, Context, Result};
 
 /// Where a texture's texels are.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Texels {
     Array(Array),
     Mipmap(Mipmap),
@@ -167,19 +167,25 @@ impl Sampling {
 impl Context {
     pub fn create_texture(&self, texels: Texels, sampling: Sampling) -> Result<Texture> {
         self.check()?;
+        let levels = if let Texels::Mipmap(mipmap) = &texels { mipmap.levels().len() as u32 } else { 1 };
+        let bytes = Group::Storage as u32 * GROUP_BYTES + levels * LEVEL_BYTES;
+        let memory = OwnedMemory::new(self.device(), MemoryKind::Device, bytes.into(), ALIGNMENT, self.id())?;
+        self.write_descriptor(memory.pointer(), &texels, sampling)?;
+        Ok(Texture(Arc::new((memory, texels))))
+    }
+
+    /// Has finished on return, and waits for none of the program's work.
+    pub(super) fn write_descriptor(&self, pointer: u64, texels: &Texels, sampling: Sampling) -> Result<()> {
         let levels = texels.levels(self)?;
         let shape = &levels[0].shape;
         let groups = sampling
-            .in_effect(&texels, shape)
+            .in_effect(texels, shape)
             .groups(shape, levels.len())
             .into_iter()
             .chain(levels.iter().flat_map(Level::groups));
-        let bytes: Vec<_> = groups.flatten().flat_map(u32::to_le_bytes).collect();
-        let memory = OwnedMemory::new(self.device(), MemoryKind::Device, bytes.len() as u64, ALIGNMENT, self.id())?;
         let stream = self.streams().create(false);
-        stream.write(memory.pointer(), &bytes)?;
-        stream.synchronize()?;
-        Ok(Texture(Arc::new((memory, texels))))
+        stream.write(pointer, &Vec::from_iter(groups.flatten().flat_map(u32::to_le_bytes)))?;
+        stream.synchronize()
     }
 }
 

@@ -42,7 +42,8 @@ impl Mailbox {
             (mailbox::LIMIT, start + capacity),
             (mailbox::RING_MASK, capacity - 1),
         ];
-        header.into_iter().for_each(|(offset, value)| new.word(offset).store(value, Ordering::Release));
+        let locks = (mailbox::LOCKS..mailbox::RING).step_by(WORD as usize).map(|offset| (offset, 0));
+        header.into_iter().chain(locks).for_each(|(offset, value)| new.word(offset).store(value, Ordering::Release));
         Ok(new)
     }
 

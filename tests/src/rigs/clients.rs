@@ -14,7 +14,7 @@ pub fn packages(name: &str) -> Result<Option<PathBuf>> {
         // With its dependencies it would bring an OpenCL driver.
         "hashcat" => Source::DebianAlone(&["hashcat=6.2.6+ds1-1+b1", "hashcat-data=6.2.6+ds1-1", "libminizip1"]),
         "hvm2" => Source::Crate { name: "hvm", version: "2.0.22" },
-        "kokkos" => Source::DebianUpstream { package: "kokkos/sid", archive: "kokkos_5.2.2.orig.tar.gz" },
+        "kokkos" => return kokkos().map(Some),
         "llama-cpp" => Source::CondaForge(&["llama.cpp=7700=cuda130*"]),
         "llama-cpp-vulkan" => Source::CondaForge(&["llama.cpp=9222=cpu_mkl*"]),
         "open-mpi" => Source::CondaForge(&["openmpi=5.0.11"]),
@@ -33,4 +33,11 @@ pub fn cublas() -> Result<PathBuf> {
         Ok(["libcublas.so", "libcublasLt.so"].into_iter().try_for_each(link)?)
     })?;
     Ok(prefix.join("nvidia/cu13"))
+}
+
+/// No stable release of Debian has Kokkos by itself, but Trilinos carries it. This version needs nvcc 12.
+fn kokkos() -> Result<PathBuf> {
+    let (archive, folder) = ("trilinos_16.1.0.orig.tar.gz", "packages/kokkos");
+    let (source, toolkit) = (Source::DebianPart { package: "trilinos/trixie", archive, folder }, super::toolkit_12()?);
+    installed("client-kokkos-packages", source, |prefix| Ok(symlink(toolkit, prefix.join("toolkit"))?))
 }

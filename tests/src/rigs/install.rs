@@ -44,6 +44,12 @@ pub enum Source<'a> {
         package: &'a str,
         archive: &'a str,
     },
+    /// One folder of such an archive.
+    DebianPart {
+        package: &'a str,
+        archive: &'a str,
+        folder: &'a str,
+    },
 }
 
 /// Returns the prefix called `name`, first installing `source` there and calling `finish` if it holds anything else.
@@ -68,10 +74,8 @@ pub fn installed(name: &str, source: Source, finish: impl FnOnce(&Path) -> Resul
             Source::CondaForge(packages) => conda(&prefix, packages),
             Source::Debian { suite, packages } => Apt::new(suite).and_then(|apt| apt.unpack(&prefix, suite, packages)),
             Source::DebianAlone(packages) => Apt::new(RELEASE).and_then(|apt| apt.unpack_alone(&prefix, packages)),
-            Source::DebianUpstream { package, archive } => {
-                let suite = package.split_once('/').map_or(RELEASE, |(_, suite)| suite);
-                Apt::new(suite).and_then(|apt| apt.unpack_upstream_source(&prefix, package, archive))
-            }
+            Source::DebianUpstream { package, archive } => upstream_source(&prefix, package, archive, ""),
+            Source::DebianPart { package, archive, folder } => upstream_source(&prefix, package, archive, folder),
         }
         .and_then(|()| finish(&prefix))
         .with_context(|| format!("cannot install {name}"))?;
@@ -185,15 +189,19 @@ impl Apt {
         self.get().arg("download").args(packages).foreground()?;
         extract_packages(self.0.path(), prefix)
     }
+}
 
-    fn unpack_upstream_source(&self, prefix: &Path, package: &str, archive: &str) -> Result<()> {
-        // The status is not checked: a mirror may lack Debian's patches, which are not needed.
-        let run = self.get().args(["source", "--download-only", package]).finish_within(Duration::from_secs(1800))?;
-        let archive = self.0.path().join(archive);
-        ensure!(archive.exists(), "apt-get gave no {}: {}", archive.display(), run.describe());
-        fs::create_dir(prefix)?;
-        Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(prefix).foreground()
-    }
+fn upstream_source(prefix: &Path, package: &str, archive: &str, folder: &str) -> Result<()> {
+    let apt = Apt::new(package.split_once('/').map_or(RELEASE, |(_, suite)| suite))?;
+    // The status is not checked: a mirror may lack Debian's patches, which are not needed.
+    let run = apt.get().args(["source", "--download-only", package]).finish_within(Duration::from_secs(1800))?;
+    let (archive, members) = (apt.0.path().join(archive), Path::new("*").join(folder));
+    ensure!(archive.exists(), "apt-get gave no {}: {}", archive.display(), run.describe());
+    fs::create_dir(prefix)?;
+    let mut tar = Command::new("tar");
+    tar.arg(format!("--strip-components={}", members.components().count()));
+    tar.args(["--wildcards", "--no-wildcards-match-slash", "-xf"]).arg(archive);
+    tar.args((!folder.is_empty()).then_some(members)).current_dir(prefix).foreground()
 }
 
 fn extract_packages(downloads: &Path, prefix: &Path) -> Result<()> {

@@ -76,7 +76,6 @@ impl Client {
     fn script(&self, mut python: Command, name: &str) -> Command {
         // Python puts the script's own folder first, and `support.py` is beside that.
         python.arg(self.folder.join(name)).env("PYTHONPATH", self.folder.join(".."));
-        python.env("PYTHONPYCACHEPREFIX", rigs::folder().join("python-cache"));
         python.envs(self.files.iter().map(|files| ("CLIENT_FILES", files)));
         python
     }

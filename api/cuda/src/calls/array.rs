@@ -7,9 +7,9 @@ use crate::{current, handles};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Array2d {
-    size: [u64; 2],
-    format: u32,
-    channels: u32,
+    pub size: [u64; 2],
+    pub format: u32,
+    pub channels: u32,
 }
 
 /// `CUDA_ARRAY3D_DESCRIPTOR`.

@@ -23,6 +23,7 @@ pub mod module;
 pub mod node_parameters;
 pub mod pointer;
 pub mod pool;
+pub mod reference;
 pub mod stream;
 pub mod texture;
 pub mod words;

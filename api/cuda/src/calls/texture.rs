@@ -37,22 +37,22 @@ impl Resource {
 }
 
 /// `CUDA_TEXTURE_DESC`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct SamplingDescription {
-    edges: [u32; 3],
-    filter: u32,
-    flags: u32,
-    anisotropy: u32,
-    level_filter: u32,
-    level_bias: f32,
-    level_range: [f32; 2],
-    border: [u32; 4],
+    pub edges: [u32; 3],
+    pub filter: u32,
+    pub flags: u32,
+    pub anisotropy: u32,
+    pub level_filter: u32,
+    pub level_bias: f32,
+    pub level_range: [f32; 2],
+    pub border: [u32; 4],
     reserved: [u32; 12],
 }
 
 impl SamplingDescription {
-    fn get(self) -> Result<Sampling> {
+    pub fn get(self) -> Result<Sampling> {
         const READ_AS_INTEGER: u32 = 0x01;
         const NORMALIZED: u32 = 0x02;
         const SRGB: u32 = 0x10;

@@ -32,6 +32,9 @@ fn operation(name: &str, ty: Scalar) -> Option<Atomic> {
 
 /// A vector is updated one element at a time, which is all that PTX promises.
 pub fn update(s: &Site) -> Result<()> {
+    if s.flag("b128") {
+        return super::wide_atomic::update(s);
+    }
     let (b, t, ty) = (s.b, s.t, s.ty(&[B16, B32, B64, U32, U64, S32, S64, F16, F16x2, Bf16, Bf16x2, F32, F64])?);
     let op = s
         .take(|name| operation(name, ty))

@@ -74,5 +74,7 @@ pub fn call(s: &Site) -> Result<()> {
         }
         Callee::Builtin(builtin) => builtin.call(s, &arguments),
     };
-    if call.results.is_empty() { Ok(()) } else { t.write_parcels(call.results, &signature.results, &results) }
+    // NVIDIA's linker lets another unit declare a result that the function lacks, and numba does so.
+    let is_unused = call.results.is_empty() || signature.results.is_empty();
+    if is_unused { Ok(()) } else { t.write_parcels(call.results, &signature.results, &results) }
 }

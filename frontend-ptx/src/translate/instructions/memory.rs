@@ -3,6 +3,7 @@
 use cuvee_ir::{Access, Binary, Error, Op, Order, Result, Scope, Space as IrSpace, Type, Value, Values};
 
 use super::bits::shifted;
+use super::wide_atomic;
 use crate::syntax::Scalar::{self, *};
 use crate::syntax::{Base, Operand, Space};
 use crate::translate::function::Storage;
@@ -112,6 +113,10 @@ fn pieces(ty: Type, count: usize) -> impl Iterator<Item = (u32, usize)> {
     (0..count).step_by(length).map(move |first| (first as u32 * ty.bytes(), length))
 }
 
+fn takes_lock(s: &Site, scalar: Scalar, length: usize, access: Access) -> bool {
+    (scalar, length) == (B128, 1) && access.order != Order::Plain && wide_atomic::is_used(s)
+}
+
 pub fn load(s: &Site) -> Result<()> {
     let (b, t, scalar, space, length) = (s.b, s.t, s.ty(STORED)?, state_space(s), vector_length(s));
     let is_read_only = s.instruction.opcode == "ldu" || (space == Some(Space::Global) && s.flag("nc"));
@@ -124,9 +129,13 @@ pub fn load(s: &Site) -> Result<()> {
     } else {
         let (mut access, address) = locate(s, source, space, if is_read_only { Order::Plain } else { order }, scope)?;
         access.read_only |= is_read_only && access.space == IrSpace::Global;
-        pieces(ty, count)
-            .flat_map(|(offset, length)| b.load_vector(access, ty, length, b.add(address, offset)))
-            .collect()
+        if takes_lock(s, scalar, length, access) {
+            wide_atomic::exclusively(s, address, || wide_atomic::load(s, access, address)).into_iter().collect()
+        } else {
+            pieces(ty, count)
+                .flat_map(|(offset, length)| b.load_vector(access, ty, length, b.add(address, offset)))
+                .collect()
+        }
     };
     t.elements(destination, length)?.iter().zip(values.chunks(count / length)).try_for_each(
         |(item, parts)| match *parts {
@@ -153,6 +162,13 @@ pub fn store(s: &Site) -> Result<()> {
     }
     let (access, address) = locate(s, destination, space, order, scope)?;
     check_writable(access)?;
+    if takes_lock(s, scalar, length, access) {
+        wide_atomic::exclusively(s, address, || {
+            b.store_vector(Access::plain(access.space), address, &values);
+            [values[0], values[1]]
+        });
+        return Ok(());
+    }
     for (offset, length) in pieces(ty, values.len()) {
         b.store_vector(access, b.add(address, offset), &values[(offset / ty.bytes()) as usize..][..length]);
     }

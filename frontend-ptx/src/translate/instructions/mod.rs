@@ -17,6 +17,7 @@ pub(super) mod special;
 pub(super) mod sync;
 pub(super) mod texture;
 pub(super) mod video;
+mod wide_atomic;
 
 use cuvee_ir::{Builder, Type, Value, Values};
 

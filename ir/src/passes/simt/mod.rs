@@ -6,6 +6,7 @@
 mod batch;
 mod board;
 mod convoy;
+mod faults;
 mod graph;
 mod lanes;
 mod ordering;
@@ -38,6 +39,7 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
     let threads = kernel.interface.workgroup_size;
     let waits_for_blocks = polling::waits_for_blocks(&kernel.body, &polls);
     polling::acquire_shared(&mut kernel.body, &polls);
+    faults::stop_waiting(&mut kernel.body, &polls);
     polls.retain(|_| threads > 1);
     let uses_warps = kernel.body.live_insts().any(|inst| site::is_site(inst) && !is_plain_barrier(&kernel.body, inst));
 

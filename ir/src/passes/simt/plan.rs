@@ -165,7 +165,22 @@ impl<'a> Survey<'a> {
     /// The polling loops that only the whole workgroup can pause. Its rounds then settle every warp operation too.
     fn workgroup_polls(&self) -> Vec<Poll> {
         let independent = self.machine.subgroup.is_some() && self.machine.subgroup_progress && !self.has_named();
-        if independent { Vec::new() } else { self.stalling_polls(Level::Block) }
+        if independent || self.polls.is_empty() {
+            return Vec::new();
+        }
+        // Even where all threads take one way, a subgroup can come to the wait before another has made its write.
+        let overtaking = [Space::Global, Space::Shared].map(|space| {
+            let signals = self.blocks(|block| self.function.insts_of(block).any(|inst| writes(inst, space)));
+            (space, following(self.function, signals, |block| self.barriers[block] && !self.named[block]))
+        });
+        let overtakes = |poll: &Poll| {
+            poll.stationary && overtaking.iter().any(|(space, after)| poll.spaces.contains(space) && after[poll.header])
+        };
+        let mut polls = self.stalling_polls(Level::Block);
+        polls.extend(self.polls.iter().filter(|poll| overtakes(poll)).cloned());
+        polls.sort_by_key(|poll| poll.header);
+        polls.dedup_by_key(|poll| poll.header);
+        polls
     }
 
     /// The seeds of a region for `contested` sites and `polls`, and the blocks in which threads still concern them.

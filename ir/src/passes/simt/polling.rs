@@ -23,9 +23,18 @@ pub struct Poll {
     pub contends: bool,
 }
 
+/// Code grows with the product of a region's pauses and its live values. A kernel with more loops than this is taken to
+/// be lock-free in those that move from place to place.
+const MAX_SEARCHES: usize = 64;
+
 pub fn find(function: &Function, flow: &Flow) -> Vec<Poll> {
     let homes = defining_blocks(function, &flow.cfg);
-    flow.loops.all.keys().filter_map(|this| Search { function, flow, homes: &homes, this }.poll()).collect()
+    let polls = flow.loops.all.keys().filter_map(|this| Search { function, flow, homes: &homes, this }.poll());
+    let mut polls: Vec<Poll> = polls.collect();
+    if polls.len() > MAX_SEARCHES {
+        polls.retain(|poll| poll.stationary);
+    }
+    polls
 }
 
 struct Search<'a> {

@@ -31,10 +31,12 @@ fn geometry(s: &Site) -> Result<Geometry> {
 }
 
 fn image<'s, 'f>(s: &Site<'s, '_, 'f>, base: Base) -> Result<Image<'s, 'f>> {
-    let Base::Register(register) = base else {
-        return Err(Error::unsupported("texture and surface references are not supported, only objects"));
+    let handle = match base {
+        Base::Register(register) => s.t.read(&Operand::Register(register), U64)?,
+        Base::Global(_) => s.t.address(&Operand::AddressOf(base, 0), Some(crate::syntax::Space::Global))?.1,
+        _ => return Err(Error::unsupported("references among a kernel's parameters are not supported")),
     };
-    Ok(Image::new(s.b, s.t.read(&Operand::Register(register), U64)?))
+    Ok(Image::new(s.b, handle))
 }
 
 /// The first `count` items of a vector, which may be padded.

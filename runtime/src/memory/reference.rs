@@ -1,0 +1,39 @@
+//! Texture and surface references, which programs from before CUDA 12 use. Each is a descriptor among its module's
+//! variables.
+
+use cuvee_ir::texture::REFERENCE_BYTES;
+
+use super::{Format, Sampling, Texels};
+use crate::{Context, Result};
+
+#[derive(Clone)]
+pub struct Reference {
+    context: Context,
+    pointer: u64,
+}
+
+impl Reference {
+    pub(crate) fn new(context: Context, pointer: u64) -> Self {
+        Self { context, pointer }
+    }
+
+    pub fn pointer(&self) -> u64 {
+        self.pointer
+    }
+
+    /// Holds for the kernels that are launched from now on. The caller keeps the texels alive.
+    pub fn bind(&self, texels: Option<&Texels>, sampling: Sampling) -> Result<()> {
+        self.context.finish_work()?;
+        match texels {
+            Some(texels) => self.context.write_descriptor(self.pointer, texels, sampling),
+            None => self.unbind(),
+        }
+    }
+
+    /// Every texel is then the reference's own last word, which is 0.
+    pub(crate) fn unbind(&self) -> Result<()> {
+        let pointer = self.pointer + u64::from(REFERENCE_BYTES) - 4;
+        let zero = Texels::Linear { pointer, format: Format::F32, channels: 1, bytes: 4 };
+        self.context.write_descriptor(self.pointer, &zero, Sampling::default())
+    }
+}
