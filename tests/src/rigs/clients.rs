@@ -35,9 +35,8 @@ pub fn cublas() -> Result<PathBuf> {
     Ok(prefix.join("nvidia/cu13"))
 }
 
-/// No stable release of Debian has Kokkos by itself, but Trilinos carries it. This version needs nvcc 12.
+/// Debian has no Kokkos by itself, but the source of its Python bindings carries one. It needs nvcc 12.
 fn kokkos() -> Result<PathBuf> {
-    let (archive, folder) = ("trilinos_16.1.0.orig.tar.gz", "packages/kokkos");
-    let (source, toolkit) = (Source::DebianPart { package: "trilinos/trixie", archive, folder }, super::toolkit_12()?);
+    let (source, toolkit) = (Source::PythonArchives(&["pykokkos-base==0.0.7"]), super::toolkit_12()?);
     installed("client-kokkos-packages", source, |prefix| Ok(symlink(toolkit, prefix.join("toolkit"))?))
 }

@@ -14,8 +14,6 @@ use crate::cuvee::cargo;
 use crate::files_in;
 use crate::process::Run;
 
-const RELEASE: &str = "bookworm";
-
 #[derive(Debug)]
 pub enum Source<'a> {
     Wheels(&'a [&'a str]),
@@ -40,15 +38,8 @@ pub enum Source<'a> {
     C(&'a str),
     /// The upstream archive of a Debian source package.
     DebianUpstream {
-        /// As in `mesa/bookworm-backports`.
         package: &'a str,
         archive: &'a str,
-    },
-    /// One folder of such an archive.
-    DebianPart {
-        package: &'a str,
-        archive: &'a str,
-        folder: &'a str,
     },
 }
 
@@ -72,10 +63,11 @@ pub fn installed(name: &str, source: Source, finish: impl FnOnce(&Path) -> Resul
             Source::Derived(_) => fs::create_dir(&prefix).map_err(Into::into),
             Source::C(text) => compile(&prefix, text),
             Source::CondaForge(packages) => conda(&prefix, packages),
-            Source::Debian { suite, packages } => Apt::new(suite).and_then(|apt| apt.unpack(&prefix, suite, packages)),
-            Source::DebianAlone(packages) => Apt::new(RELEASE).and_then(|apt| apt.unpack_alone(&prefix, packages)),
-            Source::DebianUpstream { package, archive } => upstream_source(&prefix, package, archive, ""),
-            Source::DebianPart { package, archive, folder } => upstream_source(&prefix, package, archive, folder),
+            Source::Debian { suite, packages } => Apt::new().and_then(|apt| apt.unpack(&prefix, suite, packages)),
+            Source::DebianAlone(packages) => Apt::new().and_then(|apt| apt.unpack_alone(&prefix, packages)),
+            Source::DebianUpstream { package, archive } => {
+                Apt::new().and_then(|apt| apt.unpack_upstream_source(&prefix, package, archive))
+            }
         }
         .and_then(|()| finish(&prefix))
         .with_context(|| format!("cannot install {name}"))?;
@@ -144,19 +136,15 @@ pub fn on_debian_12() -> bool {
 struct Apt(TempDir);
 
 impl Apt {
-    fn new(suite: &str) -> Result<Self> {
+    fn new() -> Result<Self> {
         ensure!(on_debian_12(), "this rig is made of Debian 12's packages, and this system is not Debian 12");
         let mut query = Command::new("apt-get");
         query.args(["indextargets", "--no-release-info", "--format", "$(REPO_URI)", "Release: bookworm"]);
         let mirrors = query.finish_within(Duration::from_secs(60))?.succeeded()?.stdout;
         let mirror = mirrors.lines().next().context("apt has no source for bookworm")?;
         let apt = Self(tempfile::tempdir_in(folder())?);
-        // Only the sources of other releases are of use here.
-        let (types, suites) = match suite.starts_with(RELEASE) {
-            true => ("deb deb-src", "bookworm bookworm-updates bookworm-backports"),
-            false => ("deb-src", suite),
-        };
-        let source = format!("Types: {types}\nURIs: {mirror}\nSuites: {suites}\nComponents: main\n");
+        let suites = "bookworm bookworm-updates bookworm-backports";
+        let source = format!("Types: deb deb-src\nURIs: {mirror}\nSuites: {suites}\nComponents: main\n");
         fs::write(apt.0.path().join("debian.sources"), source)?;
         for folder in ["lists/partial", "archives/partial"] {
             fs::create_dir_all(apt.0.path().join(folder))?;
@@ -189,19 +177,15 @@ impl Apt {
         self.get().arg("download").args(packages).foreground()?;
         extract_packages(self.0.path(), prefix)
     }
-}
 
-fn upstream_source(prefix: &Path, package: &str, archive: &str, folder: &str) -> Result<()> {
-    let apt = Apt::new(package.split_once('/').map_or(RELEASE, |(_, suite)| suite))?;
-    // The status is not checked: a mirror may lack Debian's patches, which are not needed.
-    let run = apt.get().args(["source", "--download-only", package]).finish_within(Duration::from_secs(1800))?;
-    let (archive, members) = (apt.0.path().join(archive), Path::new("*").join(folder));
-    ensure!(archive.exists(), "apt-get gave no {}: {}", archive.display(), run.describe());
-    fs::create_dir(prefix)?;
-    let mut tar = Command::new("tar");
-    tar.arg(format!("--strip-components={}", members.components().count()));
-    tar.args(["--wildcards", "--no-wildcards-match-slash", "-xf"]).arg(archive);
-    tar.args((!folder.is_empty()).then_some(members)).current_dir(prefix).foreground()
+    fn unpack_upstream_source(&self, prefix: &Path, package: &str, archive: &str) -> Result<()> {
+        // The status is not checked: a mirror may lack Debian's patches, which are not needed.
+        let run = self.get().args(["source", "--download-only", package]).finish_within(Duration::from_secs(1800))?;
+        let archive = self.0.path().join(archive);
+        ensure!(archive.exists(), "apt-get gave no {}: {}", archive.display(), run.describe());
+        fs::create_dir(prefix)?;
+        Command::new("tar").args(["--strip-components=1", "-xf"]).arg(archive).current_dir(prefix).foreground()
+    }
 }
 
 fn extract_packages(downloads: &Path, prefix: &Path) -> Result<()> {
