@@ -1,5 +1,5 @@
 // Many threads mix launches, copies, events, graphs, callbacks and frees. Results are checked, and memory stays flat.
-// An argument sets the rounds of each thread; a round is about 20 calls.
+// An argument sets the rounds of each thread; a round is 21 calls.
 // nvcc: --default-stream per-thread
 #include <thread>
 

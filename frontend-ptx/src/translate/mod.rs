@@ -31,6 +31,8 @@ struct Context<'a> {
     has_transactions: OnceCell<bool>,
     has_wide_atomics: OnceCell<bool>,
     expansion: Cell<usize>,
+    /// The size of the functions that are translated already.
+    operations: Cell<usize>,
 }
 
 impl Context<'_> {
@@ -65,8 +67,13 @@ impl Program {
             has_transactions: OnceCell::new(),
             has_wide_atomics: OnceCell::new(),
             expansion: Cell::new(0),
+            operations: Cell::new(0),
         };
-        let functions = context.reach.functions.iter().map(|reached| function::translate(&context, reached));
+        let functions = context.reach.functions.iter().map(|reached| {
+            let function = function::translate(&context, reached)?;
+            context.operations.set(function.check_size(context.operations.get())?);
+            Ok(function)
+        });
         Ok(Module {
             functions: functions.collect::<Result<_>>()?,
             parameter_bytes: kernel.parameter_bytes,

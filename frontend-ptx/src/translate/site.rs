@@ -113,7 +113,7 @@ impl<'s, 'a, 'f> Site<'s, 'a, 'f> {
     pub fn finish(&self) -> Result<()> {
         match self.remaining().next() {
             Some((_, modifier)) => Err(Error::unsupported(format!("`.{modifier:.40}` is not supported here"))),
-            None => self.b.function().check_size(0).map(drop),
+            None => self.b.function().check_size(self.t.context.operations.get()).map(drop),
         }
     }
 

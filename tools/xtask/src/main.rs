@@ -8,6 +8,7 @@ mod dist;
 mod extremes;
 mod fuzz;
 mod gpu;
+mod load;
 mod random;
 mod subject;
 mod suite;
@@ -63,6 +64,8 @@ enum Task {
     Limits(extremes::Options),
     /// Measure how time and memory grow at ten times the usual sizes
     Scale(extremes::Options),
+    /// Make a million calls from 16 threads, and end processes at awkward moments
+    Load(load::Options),
 }
 
 fn main() -> Result<()> {
@@ -83,6 +86,7 @@ fn main() -> Result<()> {
         Task::Answers(options) => answers::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Limits(options) => extremes::limits(&options),
+        Task::Load(options) => load::run(&options),
         Task::Scale(options) => extremes::scale(&options),
         Task::Random(options) => random::run(&options),
     }
