@@ -43,11 +43,12 @@ enum Compiler {
 }
 
 type Test = fn(&Workshop) -> Result<()>;
+type Closure = Box<dyn FnOnce(&Workshop) -> Result<()> + Send>;
 
 pub fn trials() -> Vec<Trial> {
     use Compiler::*;
     let mut trials = Vec::new();
-    let mut add = |compiler: Compiler, name: &str, test: Box<dyn FnOnce(&Workshop) -> Result<()> + Send>| {
+    let mut add = |compiler: Compiler, name: &str, test: Closure| {
         let name = format!("cc::{compiler:?}::{name}").to_lowercase();
         let is_missing = matches!(compiler, Clang | ClangCuda12) && !rigs::on_debian_12();
         trials.push(trial(name, move || test(&Workshop::new(compiler)?)).with_ignored_flag(is_missing));

@@ -3,8 +3,6 @@
 //! Every export begins with `cuvee_`, so NVIDIA's driver can be in the same process. The comments on public items
 //! become those of `include/cuvee.h`.
 
-#![expect(clippy::missing_safety_doc, reason = "the header states once that pointers must be valid")]
-
 mod border;
 mod code;
 mod device;

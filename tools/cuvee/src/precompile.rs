@@ -102,7 +102,8 @@ impl Options {
         for entry in self.paths.iter().flat_map(walkdir::WalkDir::new) {
             let entry = entry?;
             let (path, is_named) = (entry.path(), entry.depth() == 0);
-            if path.is_dir() || !is_named && !(entry.file_type().is_file() && may_hold_kernels(path)) {
+            let is_wanted = is_named || entry.file_type().is_file() && may_hold_kernels(path);
+            if path.is_dir() || !is_wanted {
                 continue;
             }
             let file = os::read(path).with_context(|| format!("cannot read {}", path.display()))?;

@@ -67,7 +67,7 @@ fn compilers(cuvee: &Cuvee, folder: &Path) -> Result<()> {
 fn first_runs(cuvee: &Cuvee, device: &Environment) -> Result<()> {
     println!("\n| Program | Compiles in a first run | After `cuvee precompile` |\n|---|--:|--:|");
     for name in PROGRAMS {
-        let (program, cache) = (Program::read(&format!("bench/{name}.cu"))?, tempfile::tempdir()?);
+        let (program, cache) = (Program::read(format!("bench/{name}.cu"))?, tempfile::tempdir()?);
         let program = Nvcc::from_rig()?.build(&program)?;
         let logged = |command: &mut Command| {
             command.envs(device.clone()).envs([("CUVEE_LOG", "info"), ("CUVEE_SPECIALISE", "off")]);
