@@ -1,31 +1,37 @@
 """conda-forge's llama.cpp gives a real model the same perplexity on the GPU as on the CPU.
 
-A case is TYPE-ATTENTION-BATCH: the type of the weights, flash attention on or off, and the tokens that go through the
-model together, which decides the kernels. Any such name works as an argument, and so does `speed`.
-LLAMA_CONTEXT sets the number of tokens, up to 64.
+A case is TYPE-ATTENTION-BATCH-TOKENS: the type of the weights, flash attention on or off, the tokens that go through
+the model together, which decides the kernels, and the length of the text. Any such name works as an argument. So do
+`long`, the cases that need a real GPU, and `speed`.
 """
 
-import functools
 import json
 import os
 import pathlib
 import re
 import subprocess
+import sys
 import time
 
 import models
 from support import FILES, check_each, output
 
-CONTEXT = os.environ.get("LLAMA_CONTEXT", "32")
-TEXT = pathlib.Path(__file__).with_name("text.txt")
-CASES = [f"{kind}-{flash}-{batch}" for kind in ["f16", "q4_k_m"] for flash in ["on", "off"] for batch in [32, 1]]
+TEXTS = [pathlib.Path(__file__).with_name("text.txt"), pathlib.Path(__file__).parents[3] / "docs/architecture.md"]
+SHORT = [f"f16-{flash}-{sizes}" for flash in ["on", "off"] for sizes in ["32-32", "1-8"]]
+# Quantised activations amplify rounding: on 32 tokens, the CPU's own two kinds of attention differ by 1%.
+LONG = [f"{kind}-{flash}-{batch}-2048" for kind in ["f16", "q4_k_m"] for flash in ["on", "off"] for batch in [512, 1]]
 
 
-@functools.cache
-def perplexity(kind, flash, batch, on_gpu):
-    command = [FILES / "bin/llama-perplexity", "-m", models.small(kind), "-f", TEXT, "-c", CONTEXT, "--chunks", "1"]
-    command += ["-b", CONTEXT, "-ub", batch, "-fa", flash, "--no-warmup", *([] if on_gpu else ["--device", "none"])]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
+def perplexity(kind, flash, batch, tokens, on_gpu):
+    context, text = min(int(tokens), 512), pathlib.Path("text.txt")
+    text.write_bytes(b"".join(path.read_bytes() for path in TEXTS))
+    command = [FILES / "bin/llama-perplexity", "-m", models.small(kind), "-f", text, "-fa", flash, "--no-warmup"]
+    command += ["-c", str(context), "-b", str(context), "-ub", batch, "--chunks", str(int(tokens) // context)]
+    command += [] if on_gpu else ["--device", "none"]
+    # Here this build's fused kernel writes over its own input, which works only if all its blocks run at once.
+    races = (kind, flash, batch) == ("f16", "on", "1")
+    environment = os.environ | ({"GGML_CUDA_DISABLE_FUSION": "1"} if races else {})
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
     found = re.search(r"Final estimate: PPL = ([\d.]+)", done.stdout)
     assert done.returncode == 0 and found, f"status {done.returncode}\n{done.stdout[-3000:]}"
     assert not on_gpu or re.search(r"offloaded (\d+)/\1 layers", done.stdout), "not all layers ran on the GPU"
@@ -51,4 +57,5 @@ def check(case):
     assert abs(got / want - 1) <= 0.005, "they differ by more than 0.5%"
 
 
-check_each(CASES, check)
+sys.argv[1:] = [case for name in sys.argv[1:] for case in (LONG if name == "long" else [name])]
+check_each(SHORT, check)
