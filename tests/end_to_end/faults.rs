@@ -27,8 +27,8 @@ const CALLS: [(&str, bool); 11] = [
     ("record", true),
     ("elapsed", true),
 ];
-/// With a variable of this name set, every call of each kind fails in turn, not only those numbered by powers of 2.
-const EVERY_FAULT: &str = "CUVEE_EVERY_FAULT";
+/// How often a queue is polled depends on timing.
+const MOST_CALLS: u32 = 30;
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![
@@ -53,9 +53,8 @@ fn plain_lab() -> Result<Lab> {
 
 fn each_call_fails(kind: &str, repeats: u32) -> Result<()> {
     let (lab, program) = (plain_lab()?, build("programs/process_faults.cu")?);
-    let is_thorough = std::env::var_os(EVERY_FAULT).is_some();
     for (call, is_made) in CALLS {
-        for number in (1..100u32).filter(|number| is_thorough || number.is_power_of_two()) {
+        for number in 1..=MOST_CALLS {
             let fault = format!("{kind}:{call}:{number}-{}", number + repeats - 1);
             let run = lab.command(&program)?.env("CUVEE_FAULT", &fault).finish_within(LIMIT)?;
             let run = run.succeeded().context(fault.clone())?;

@@ -56,7 +56,7 @@ void launches_and_a_graph(u32& calls) {
   TRY(cuLaunchHostFunc, stream, [](void* calls) { ++*(u32*)calls; }, &calls);
   launch();
   TRY(cuEventRecord, end, stream);
-  TRY(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  TRY(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
   launch();
   TRY(cuStreamEndCapture, stream, &graph);
   TRY(cuGraphInstantiate, &exec, graph, 0);
