@@ -50,7 +50,8 @@ impl Adapter {
             pci: Pci { device_id: os::device_id(pci).unwrap_or(0), ..pci },
             memory_bytes: properties.memory_bytes,
             compute_units: properties.multiprocessors.max(1),
-            threads_per_unit: properties.threads_per_multiprocessor,
+            // Vega says 2,560, but an eighth of that would not fit with the most registers, as occupancy assumes.
+            threads_per_unit: properties.threads_per_multiprocessor.min(2048),
             limits: Limits {
                 // A dispatch counts its threads on each axis in 32 bits.
                 max_groups: [u32::MAX / MAX_WORKGROUP_SIZE, 65535, 65535],

@@ -60,12 +60,11 @@ fn release(start: usize, kind: Kind) -> Outcome {
     streams::drain_all();
     let (bytes, made) = RANGES.lock().remove(&start).ok_or("nothing starts at this address")?;
     require(made == kind, "this memory is released by another function")?;
-    // SAFETY: the range was an allocation, and no command is running.
-    if kind == Kind::Registered {
-        Ok(())
-    } else {
-        unsafe { map(start, bytes, libc::PROT_NONE, libc::MAP_FIXED) }.map(drop)
+    if kind != Kind::Registered {
+        // SAFETY: the range was an allocation, and no command is running.
+        unsafe { map(start, bytes, libc::PROT_NONE, libc::MAP_FIXED) }?;
     }
+    Ok(())
 }
 
 /// The real library would take other memory for pageable, and wait while it copies.
