@@ -2,8 +2,10 @@
 
 import ctypes
 import importlib.util
+import json
 import os
 import pathlib
+import shutil
 import subprocess
 import sys
 import time
@@ -63,3 +65,11 @@ def check_each(cases, check):
 def nvcc(*arguments):
     """Builds a program that may include `check.cuh`."""
     run("nvcc", "-std=c++17", "-arch=sm_80", "-I", pathlib.Path(__file__).parent / "../accept", *arguments)
+
+
+def cargo_programs(out, *arguments):
+    """Runs Cargo in `source`, and copies the programs that it builds into `out`."""
+    messages = output("cargo", *arguments, "--message-format=json-render-diagnostics", cwd="source", seconds=None)
+    for message in map(json.loads, messages.splitlines()):
+        if message.get("executable"):
+            shutil.copy(message["executable"], f"{out}/{message['target']['name']}")

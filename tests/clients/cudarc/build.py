@@ -1,10 +1,9 @@
 """Builds cudarc's own tests of the driver, the runtime compiler and its examples."""
 
-import json
 import shutil
 import sys
 
-from support import output
+from support import cargo_programs
 
 source, out = sys.argv[1:]
 EXAMPLES = ["01-allocate", "02-copy", "03-launch-kernel", "04-streams", "05-device-repr", "06-threading"]
@@ -15,8 +14,5 @@ shutil.copytree(source, "source", dirs_exist_ok=True)
 with open("source/Cargo.toml", "a") as manifest:
     manifest.write("\n[workspace]\n[profile.dev]\ndebug = false\nstrip = true\n")
 for targets in [["test", "--no-run", "--lib"], ["build", *(f"--example={name}" for name in EXAMPLES)]]:
-    messages = output("cargo", *targets, "--no-default-features", features, "--message-format=json", cwd="source")
-    for message in map(json.loads, messages.splitlines()):
-        if message.get("executable"):
-            shutil.copy(message["executable"], f"{out}/{message['target']['name']}")
+    cargo_programs(out, *targets, "--no-default-features", features)
 shutil.copytree("source/examples", f"{out}/examples", dirs_exist_ok=True)

@@ -1,5 +1,8 @@
 """`hvm run-cu` gives the result of `hvm run`. Arguments name other programs, as in `examples/sort_radix/main`."""
 
+import re
+import struct
+
 from support import FILES, check_each, output, prepend
 
 # Those that end within minutes on a processor.
@@ -9,6 +12,11 @@ PROGRAMS += ["programs/numerics/i24", "programs/numerics/f24", "examples/sum_rec
 
 def result(command, program):
     printed = output(FILES / "bin/hvm", command, FILES / f"{program}.hvm")
+    # Variables are named after their place in memory.
+    names = {}
+    printed = re.sub(r"\b[xv][0-9a-f]+\b", lambda name: names.setdefault(name[0], f"v{len(names)}"), printed)
+    # The two runtimes print floats in different ways.
+    printed = re.sub(r"\d+\.\d+(e[-+]?\d+)?", lambda number: struct.pack(">f", float(number[0])).hex(), printed)
     return [line for line in printed.splitlines() if line.startswith("Result:")]
 
 

@@ -20,9 +20,8 @@ def build():
         archive.extractall(BUILT / "source")
     source = next((BUILT / "source").iterdir())
     toolkit = pathlib.Path(shutil.which("nvcc")).resolve().parent.parent
-    headers = [str(toolkit / "include"), sysconfig.get_path("purelib") + "/nvidia/cu13/include"]
     drivers = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep) + [str(toolkit / "lib64/stubs")]
-    settings = {"CUDA_INC_DIR": headers, "CUDADRV_LIB_DIR": drivers, "CUDA_ENABLE_CURAND": False, "CXXFLAGS": ["-O0"]}
+    settings = {"CUDADRV_LIB_DIR": drivers, "CURAND_LIBNAME": [":libcurand.so.10"], "CXXFLAGS": ["-O0"]}
     (source / "siteconf.py").write_text("".join(f"{name} = {value!r}\n" for name, value in settings.items()))
     options = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--target", BUILT / "packages"]
     run(sys.executable, "-m", "pip", "install", *options, source, *FILES.glob("*.whl"))
@@ -30,6 +29,9 @@ def build():
     shutil.rmtree(BUILT / "source")
 
 
+wheels = pathlib.Path(sysconfig.get_path("purelib"), "nvidia/cu13")
+prepend("CPATH", wheels / "include")
+prepend("LD_LIBRARY_PATH", wheels / "lib")
 if not (BUILT / "test").exists():
     shutil.rmtree(BUILT, ignore_errors=True)
     build()

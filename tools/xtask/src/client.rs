@@ -2,7 +2,7 @@
 //!
 //! A client is a folder of `tests/clients/` with a `check.py` that fails if a result is wrong. It may have pinned wheels
 //! in `requirements.txt`, other packages in [`rigs::clients`], and a `build.py PACKAGES OUT`, which runs in a folder
-//! that is kept. `check.py` finds `OUT`, or else the packages, in `$CLIENT_FILES`.
+//! that is kept and may link with `$CLIENT_DRIVER`. `check.py` finds `OUT`, or else the packages, in `$CLIENT_FILES`.
 
 use std::ffi::OsString;
 use std::fs;
@@ -12,6 +12,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
+use cuvee_tests::cuvee::Cuvee;
 use cuvee_tests::process::Run;
 use cuvee_tests::{rigs, root};
 
@@ -54,7 +55,7 @@ struct Client {
 }
 
 impl Client {
-    fn install(name: &str, folder: PathBuf) -> Result<Self> {
+    fn install(name: &str, folder: PathBuf, cuvee: &Cuvee) -> Result<Self> {
         let wheels = fs::read_to_string(folder.join("requirements.txt")).ok();
         let python = match wheels {
             Some(wheels) => rigs::python(&format!("client-{name}"), &Vec::from_iter(wheels.split_whitespace()))?,
@@ -66,6 +67,7 @@ impl Client {
             let (packages, out) = (client.files.take().unwrap_or_default(), work.join("out"));
             fs::create_dir_all(&out)?;
             let mut command = client.script(Command::new(&client.python), "build.py");
+            command.env("CLIENT_DRIVER", cuvee.library_folder()?.join("libcuda.so"));
             command.arg(packages).arg(&out).current_dir(work).envs(rigs::compilers()?).foreground()?;
             client.files = Some(out);
         }
@@ -85,10 +87,10 @@ pub fn run(options: &Options) -> Result<()> {
     let Options { name, packed, .. } = options;
     let folder = root().join("tests/clients").join(name);
     ensure!(folder.join("check.py").exists(), "no client `{name}` in tests/clients/");
-    let scratch = tempfile::tempdir()?;
+    let (cuvee, scratch) = (options.subject.cuvee()?, tempfile::tempdir()?);
     let client = match options.offline {
         true => Client { folder, python: "python3".into(), files: packed.as_ref().map(|_| scratch.path().into()) },
-        false => Client::install(name, folder)?,
+        false => Client::install(name, folder, &cuvee)?,
     };
     if let Some(archive) = &options.pack {
         let files = client.files.with_context(|| format!("{name} has only wheels, which are not packed"))?;
@@ -96,7 +98,6 @@ pub fn run(options: &Options) -> Result<()> {
     }
     packed.iter().try_for_each(|archive| tar("-xf", archive, scratch.path()).foreground())?;
 
-    let cuvee = options.subject.cuvee()?;
     let environment = match options.gpu {
         true if options.offline => Vec::new(),
         true => rigs::compilers()?,

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(patterns CXX)
+add_subdirectory(${KOKKOS_SOURCE} kokkos EXCLUDE_FROM_ALL)
+add_executable(patterns patterns.cpp)
+target_include_directories(patterns PRIVATE ../../accept)
+target_link_libraries(patterns Kokkos::kokkoscore)
