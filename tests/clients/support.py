@@ -18,11 +18,12 @@ def run(*command, **options):
     return subprocess.run(command, check=True, **options)
 
 
-def output(*command, seconds=1800, **options):
+def output(*command, seconds=1800, stderr=subprocess.PIPE, **options):
     """What a command prints, if it succeeds."""
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=seconds, **options)
+    options |= {"stdout": subprocess.PIPE, "stderr": stderr, "errors": "replace", "timeout": seconds}
+    done = subprocess.run(command, check=False, **options)
     if done.returncode != 0:
-        raise AssertionError(f"status {done.returncode}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")
+        raise AssertionError(f"status {done.returncode}\n{done.stdout[-2000:]}\n{(done.stderr or '')[-2000:]}")
     return done.stdout
 
 

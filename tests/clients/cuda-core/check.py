@@ -69,7 +69,7 @@ routes = {
 }
 for name, build in routes.items():
     kernel = build().get_kernel("step")
-    check(name, 1, lambda: launch(stream, config, kernel, data, np.int32(COUNT)))
+    check(name, 1, lambda kernel=kernel: launch(stream, config, kernel, data, np.int32(COUNT)))
 
 builder = device.create_graph_builder().begin_building()
 for _ in range(2):

@@ -29,6 +29,7 @@ settings = {
     "Kokkos_ENABLE_CUDA_LAMBDA": "ON",
     "Kokkos_ARCH_AMPERE80": "ON",
 }
-run(*cmake, "-S", pathlib.Path(__file__).parent, "-B", "cmake", *(f"-D{name}={value}" for name, value in settings.items()))
+definitions = [f"-D{name}={value}" for name, value in settings.items()]
+run(*cmake, "-S", pathlib.Path(__file__).parent, "-B", "cmake", *definitions)
 run(*cmake, "--build", "cmake")
 shutil.copy("cmake/patterns", out)

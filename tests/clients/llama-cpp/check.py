@@ -31,10 +31,10 @@ def perplexity(kind, flash, batch, tokens, on_gpu):
     # Here this build's fused kernel writes over its own input, which works only if all its blocks run at once.
     races = (kind, flash, batch) == ("f16", "on", "1")
     environment = os.environ | ({"GGML_CUDA_DISABLE_FUSION": "1"} if races else {})
-    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
-    found = re.search(r"Final estimate: PPL = ([\d.]+)", done.stdout)
-    assert done.returncode == 0 and found, f"status {done.returncode}\n{done.stdout[-3000:]}"
-    assert not on_gpu or re.search(r"offloaded (\d+)/\1 layers", done.stdout), "not all layers ran on the GPU"
+    log = output(*command, env=environment, stderr=subprocess.STDOUT, seconds=None)
+    found = re.search(r"Final estimate: PPL = ([\d.]+)", log)
+    assert found, log[-3000:]
+    assert not on_gpu or re.search(r"offloaded (\d+)/\1 layers", log), "not all layers ran on the GPU"
     return float(found[1])
 
 

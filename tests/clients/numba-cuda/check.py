@@ -35,7 +35,8 @@ def run_apart(module):
         report = pathlib.Path(folder, "report")
         command = [sys.executable, __file__, "--here", module, report]
         try:
-            errors = subprocess.run(command, cwd=folder, capture_output=True, timeout=SECONDS_PER_MODULE).stderr
+            done = subprocess.run(command, cwd=folder, capture_output=True, timeout=SECONDS_PER_MODULE, check=False)
+            errors = done.stderr
         except subprocess.TimeoutExpired:
             errors = b"timed out"
         errors = errors.decode(errors="replace")

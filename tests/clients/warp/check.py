@@ -20,4 +20,6 @@ MODULES = [
     "test_utils",
 ]
 
-unittest.main(None, argv=["warp", "-v", "-k", "cuda", *(f"warp.tests.{name}" for name in sys.argv[1:] or MODULES)])
+modules = [f"warp.tests.{name}" for name in sys.argv[1:] or MODULES]
+result = unittest.main(None, argv=["warp", "-v", "-k", "cuda", *modules], exit=False).result
+sys.exit(not result.testsRun or not result.wasSuccessful())

@@ -1,4 +1,4 @@
-//! The tools with which people build their own programs.
+//! The tools with which people build their own programs, and the one that checks our Python.
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -14,6 +14,10 @@ pub fn cmake() -> Result<PathBuf> {
 
 pub fn pkg_config() -> Result<PathBuf> {
     Ok(installed("pkgconf", Source::Wheels(&["pkgconf==2.4.3.post2"]), |_| Ok(()))?.join("pkgconf/.bin/pkgconf"))
+}
+
+pub fn ruff() -> Result<PathBuf> {
+    Ok(installed("ruff", Source::Wheels(&["ruff==0.17.8"]), |_| Ok(()))?.join("bin/ruff"))
 }
 
 /// Debian 12's clang++ 19, behind a script that finds its libraries.

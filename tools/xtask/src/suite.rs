@@ -1,13 +1,15 @@
 //! `cargo xtask test`: everything that CI checks.
 
+use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use cuvee_tests::cuvee::{cargo, target_folder};
 use cuvee_tests::process::Run;
-use cuvee_tests::rigs;
+use cuvee_tests::{rigs, root};
 
-const STEPS: [&[&str]; 5] = [
+const RUFF_STEPS: [&[&str]; 2] = [&["check"], &["format", "--check"]];
+const CARGO_STEPS: [&[&str]; 5] = [
     &["fmt", "--all", "--check"],
     &["clippy", "--workspace", "--all-targets", "--keep-going", "--", "-D", "warnings"],
     &["clippy", "--workspace", "--all-targets", "--no-default-features", "--", "-D", "warnings"],
@@ -20,7 +22,12 @@ const STEPS: [&[&str]; 5] = [
 pub fn run() -> Result<()> {
     let environment = rigs::environment("lavapipe")?;
     let mut failures = Vec::new();
-    for step in STEPS {
+    for step in RUFF_STEPS {
+        let outcome =
+            Command::new(rigs::build_tools::ruff()?).args(step).arg("--no-cache").current_dir(root()).foreground();
+        failures.extend(outcome.err().map(|error| error.to_string()));
+    }
+    for step in CARGO_STEPS {
         let start = Instant::now();
         // `cargo test --workspace` builds the command, so the end-to-end tests need not.
         let built = target_folder().join("debug");
