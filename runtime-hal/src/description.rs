@@ -34,6 +34,8 @@ pub struct Limits {
     pub imports_host_memory: bool,
     /// [`Device::map`](crate::Device::map) works.
     pub maps_memory: bool,
+    /// It does so only at addresses from [`Device::reserve`](crate::Device::reserve).
+    pub reserves_addresses: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -79,11 +79,17 @@ pub trait Device: Send + Sync {
     /// Device memory without an address, in whole [`MAPPING_GRANULE`]s. Needs [`Limits::maps_memory`].
     fn physical(&self, bytes: u64) -> Result<Box<dyn Physical>>;
 
+    /// Addresses for [`Device::map`] that have no memory yet, perhaps at `hint`. Needs [`Limits::reserves_addresses`].
+    fn reserve(&self, _hint: u64, _bytes: u64) -> Result<Box<dyn Block>> {
+        Err(Error::Unsupported("this driver reserves no addresses of its own".into()))
+    }
+
     /// Puts the first `bytes` of `physical` at `pointer`, until the block is dropped.
     ///
     /// # Safety
-    /// The range is whole granules of an [`os::Reservation`] that have no other mapping. The reservation and the
-    /// memory, which is this device's and large enough, outlive the block.
+    /// The range is whole granules that have no other mapping. They are from one call of [`Device::reserve`], or where
+    /// that is not offered, from [`os::Reservation`]s. Those and the memory, which is this device's and large enough,
+    /// outlive the block.
     unsafe fn map(&self, physical: &dyn Physical, pointer: u64, bytes: u64) -> Result<Box<dyn Block>>;
 
     /// Bytes of device memory that can still be allocated, if the driver says.

@@ -61,6 +61,7 @@ impl Adapter {
                 imports_host_memory: true,
                 // HIP maps memory only at addresses that it has reserved itself.
                 maps_memory: false,
+                reserves_addresses: false,
             },
             capabilities,
         };

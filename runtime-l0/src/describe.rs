@@ -69,8 +69,8 @@ pub fn describe(properties: &Properties) -> Description {
             watchdog: kind != DeviceKind::Software,
             separate_copy_engine: false,
             imports_host_memory: properties.has(ze::HOST_MAPPING_EXTENSION),
-            // The driver maps memory only at addresses that it has reserved itself.
-            maps_memory: false,
+            maps_memory: true,
+            reserves_addresses: true,
         },
         capabilities: capabilities(properties),
     }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use cuvee_ir::{Capabilities, Interface, Lowered};
-use cuvee_runtime_hal::{self as hal, Batch, Error, Placement, Result};
+use cuvee_runtime_hal::{self as hal, Batch, Placement, Result};
 use level_zero_sys as ze;
 
 use crate::adapter::Adapter;
 use crate::events::Timeline;
+use crate::mapping::{Physical, Reservation};
 use crate::memory::{Block, Timestamps};
-use crate::output;
 use crate::pipeline::Pipeline;
 use crate::queue::{Queue, Recording};
+use crate::{ours, output};
 
 /// What every object of a device needs, and keeps alive.
 pub struct Context {
@@ -51,10 +52,6 @@ impl Device {
     }
 }
 
-fn no_mappings() -> Error {
-    Error::Unsupported("memory cannot be mapped at a chosen address under Level Zero".into())
-}
-
 impl hal::Device for Device {
     fn allocate(&self, placement: Placement, bytes: u64) -> Result<Box<dyn hal::Block>> {
         Ok(Box::new(Block::allocate(&self.context, placement, bytes)?))
@@ -65,12 +62,17 @@ impl hal::Device for Device {
         Ok(Box::new(unsafe { Block::import(&self.context, host, bytes) }?))
     }
 
-    fn physical(&self, _: u64) -> Result<Box<dyn hal::Physical>> {
-        Err(no_mappings())
+    fn physical(&self, bytes: u64) -> Result<Box<dyn hal::Physical>> {
+        Ok(Box::new(Physical::new(&self.context, bytes)?))
     }
 
-    unsafe fn map(&self, _: &dyn hal::Physical, _: u64, _: u64) -> Result<Box<dyn hal::Block>> {
-        Err(no_mappings())
+    fn reserve(&self, hint: u64, bytes: u64) -> Result<Box<dyn hal::Block>> {
+        Ok(Box::new(Reservation::new(&self.context, hint, bytes)?))
+    }
+
+    unsafe fn map(&self, physical: &dyn hal::Physical, pointer: u64, bytes: u64) -> Result<Box<dyn hal::Block>> {
+        // SAFETY: the caller's promise.
+        Ok(Box::new(unsafe { ours::<Physical>(physical)?.map(pointer, bytes) }?))
     }
 
     fn available_memory(&self) -> Option<u64> {

@@ -54,6 +54,7 @@ pub fn describe(support: &Support, options: Options) -> Description {
             separate_copy_engine: support.driver() == vk::DriverId::NVIDIA_PROPRIETARY,
             imports_host_memory: support.has(ext::external_memory_host::NAME),
             maps_memory: kind == DeviceKind::Software || support.sparse_family().is_some(),
+            reserves_addresses: false,
         },
         capabilities: capabilities(support, kind, options),
     }

@@ -36,6 +36,11 @@ pub fn tools() -> Result<&'static Tools> {
     TOOLS.as_ref().map_err(|error| anyhow!("{error:#}"))
 }
 
+/// Whether to try every program on every device, which is more than CI has time for.
+pub fn is_exhaustive() -> bool {
+    env::var_os("CUVEE_EVERY_DEVICE").is_some()
+}
+
 /// Builds the program at this path under `tests/`.
 pub fn build(path: &str) -> Result<PathBuf> {
     tools()?.nvcc.build(&Program::read(path)?)

@@ -1,7 +1,5 @@
 //! Pipelines for every test kernel on AMD's and Intel's real Vulkan drivers, on devices that execute nothing.
 
-use std::env;
-
 use anyhow::Result;
 use cuvee_tests::process::Run;
 use cuvee_tests::programs::Program;
@@ -9,7 +7,7 @@ use cuvee_tests::rigs::{self, STAND_INS};
 use libtest_mimic::Trial;
 
 use crate::compile::compilable_programs;
-use crate::lab::{LIMIT, tools};
+use crate::lab::{LIMIT, is_exhaustive, tools};
 use crate::trial;
 
 /// Each driver builds every program for one of these. Its other devices get the core programs, to bound the time.
@@ -18,7 +16,7 @@ const MAIN_DEVICES: [&str; 2] = ["amd-rdna3", "intel-dg2"];
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = Vec::new();
     for (rig, _) in STAND_INS {
-        let everything = MAIN_DEVICES.contains(&rig) || env::var_os("CUVEE_EVERY_DEVICE").is_some();
+        let everything = MAIN_DEVICES.contains(&rig) || is_exhaustive();
         for program in
             compilable_programs()?.into_iter().filter(|program| everything || program.name.starts_with("core_"))
         {

@@ -69,6 +69,12 @@ functions! {
     Mem[1] zeMemAllocDevice(Context, &DeviceAllocDesc, usize, usize, Device, &mut u64);
     Mem[2] zeMemAllocHost(Context, &HostAllocDesc, usize, usize, &mut u64);
     Mem[3] zeMemFree(Context, u64);
+    PhysicalMem[0] zePhysicalMemCreate(Context, Device, &PhysicalMemDesc, &mut PhysicalMem);
+    PhysicalMem[1] zePhysicalMemDestroy(Context, PhysicalMem);
+    VirtualMem[0] zeVirtualMemReserve(Context, u64, usize, &mut u64);
+    VirtualMem[1] zeVirtualMemFree(Context, u64, usize);
+    VirtualMem[3] zeVirtualMemMap(Context, u64, usize, PhysicalMem, usize, u32);
+    VirtualMem[4] zeVirtualMemUnmap(Context, u64, usize);
     Module[0] zeModuleCreate(Context, Device, &ModuleDesc, &mut Module, Option<&mut BuildLog>);
     Module[1] zeModuleDestroy(Module);
     Module[3] zeModuleGetNativeBinary(Module, &mut usize, *mut u8);

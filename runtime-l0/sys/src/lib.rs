@@ -16,7 +16,7 @@ macro_rules! handles {
     )*};
 }
 
-handles!(Driver, Device, Context, CommandList, EventPool, Event, Module, BuildLog, Kernel);
+handles!(Driver, Device, Context, CommandList, EventPool, Event, Module, BuildLog, Kernel, PhysicalMem);
 
 pub const fn version(major: u32, minor: u32) -> u32 {
     major << 16 | minor
@@ -51,6 +51,7 @@ pub const EVENT_SCOPE_HOST: u32 = 1 << 2;
 
 pub const HOST_BIAS_CACHED: u32 = 1;
 pub const RELAXED_MAX_SIZE: u32 = 1;
+pub const ACCESS_READ_WRITE: u32 = 1;
 
 pub const FORMAT_SPIRV: u32 = 0;
 pub const FORMAT_NATIVE: u32 = 1;

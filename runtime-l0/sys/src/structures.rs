@@ -76,6 +76,7 @@ structures! {
     EventDesc = 0x11, 32 bytes { index: u32, signal: u32, wait: u32 }
     DeviceAllocDesc = 0x15, 24 bytes { flags: u32, ordinal: u32 }
     HostAllocDesc = 0x16, 24 bytes { flags: u32 }
+    PhysicalMemDesc = 0x20, 32 bytes { flags: u32, bytes: usize }
     RelaxedLimitsDesc = 0x2_0001, 24 bytes { flags: u32 }
     HostMappingDesc = 0x2_0037, 32 bytes { pages: u64, bytes: u64 }
     ModuleDesc = 0x1b, 56 bytes {

@@ -15,6 +15,7 @@ pub enum Call {
     Allocate,
     Import,
     Physical,
+    Reserve,
     Map,
     Pipeline,
     Record,
@@ -107,6 +108,10 @@ impl hal::Device for Device {
 
     fn physical(&self, bytes: u64) -> Result<Box<dyn hal::Physical>> {
         self.real(Call::Physical)?.physical(bytes)
+    }
+
+    fn reserve(&self, hint: u64, bytes: u64) -> Result<Box<dyn Block>> {
+        self.real(Call::Reserve)?.reserve(hint, bytes)
     }
 
     unsafe fn map(&self, physical: &dyn hal::Physical, pointer: u64, bytes: u64) -> Result<Box<dyn Block>> {

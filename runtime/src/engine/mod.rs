@@ -56,7 +56,7 @@ pub use recording::{Recorder, Recording};
 pub use staging::Wait;
 pub use stream::{Stream, StreamGroup};
 pub use transfer::{Fill, Pattern, Pitched, Transfer, is_pageable};
-pub use virtual_memory::{Physical, reserve, unmap, unreserve};
+pub use virtual_memory::{Physical, unmap, unreserve};
 
 use crate::{Code, Error};
 

@@ -16,7 +16,19 @@ use super::{Device, MemoryKind, Tag, lookup};
 use crate::{Code, Result};
 
 /// Also locked while a mapping is made.
-static RESERVED: Mutex<BTreeMap<u64, (u64, Reservation)>> = Mutex::new(BTreeMap::new());
+static RESERVED: Mutex<BTreeMap<u64, (u64, Holder)>> = Mutex::new(BTreeMap::new());
+
+/// What keeps a range of addresses from other uses.
+enum Holder {
+    /// Any device can map memory there, unless its driver reserves addresses itself.
+    Host {
+        _range: Reservation,
+    },
+    Driver {
+        device: &'static Device,
+        _range: Guarded<Box<dyn hal::Block>>,
+    },
+}
 
 fn granules(pointer: u64, bytes: u64) -> Result<Range<u64>> {
     Code::InvalidValue.unless(bytes != 0 && (pointer | bytes).is_multiple_of(MAPPING_GRANULE))?;
@@ -27,19 +39,43 @@ fn is_unmapped(range: &Range<u64>) -> bool {
     last_before(range.end).is_none_or(|other| other.base + other.bytes <= range.start)
 }
 
-/// Addresses for later mappings, at `hint` if that is free. An `alignment` or `hint` of 0 is no wish.
-pub fn reserve(bytes: u64, alignment: u64, hint: u64) -> Result<u64> {
-    granules(hint, bytes)?;
-    Code::InvalidValue.unless(alignment == 0 || alignment.is_power_of_two())?;
-    let alignment = alignment.max(MAPPING_GRANULE);
-    let wished = (hint != 0 && hint.is_multiple_of(alignment)).then(|| Reservation::at(hint, bytes)).flatten();
-    let reservation = wished.map_or_else(|| Reservation::anywhere(bytes, alignment), Ok)?;
-    let pointer = reservation.start();
-    RESERVED.lock().insert(pointer, (bytes, reservation));
-    Ok(pointer)
+fn reserve_on_host(bytes: u64, alignment: u64, hint: u64) -> Result<(u64, Holder)> {
+    let wished = (hint != 0).then(|| Reservation::at(hint, bytes)).flatten();
+    let range = wished.map_or_else(|| Reservation::anywhere(bytes, alignment), Ok)?;
+    Ok((range.start(), Holder::Host { _range: range }))
 }
 
-/// Takes exactly what [`reserve`] gave, once nothing is mapped there.
+fn reserve_in_driver(device: &'static Device, bytes: u64, alignment: u64, hint: u64) -> Result<(u64, Holder)> {
+    let mut range = device.make(|hal| hal.reserve(hint, bytes))?;
+    if !range.pointer().is_multiple_of(alignment) {
+        drop(range);
+        let padded = bytes.checked_add(alignment).ok_or(Code::OutOfMemory)?;
+        range = device.make(|hal| hal.reserve(0, padded))?;
+    }
+    Ok((range.pointer().next_multiple_of(alignment), Holder::Driver { device, _range: range }))
+}
+
+/// Fails unless `device` can map memory in all of `range`.
+fn check_reserved(reserved: &BTreeMap<u64, (u64, Holder)>, device: &Device, range: &Range<u64>) -> Result<()> {
+    let mut covered = range.start;
+    while covered < range.end {
+        let found = reserved.range(..=covered).next_back().filter(|&(start, (bytes, _))| start + bytes > covered);
+        let (start, (bytes, holder)) = found.ok_or(Code::InvalidValue)?;
+        covered = start + bytes;
+        let suits = match holder {
+            Holder::Host { .. } => !device.description().limits.reserves_addresses,
+            Holder::Driver { device: owner, .. } => std::ptr::eq(*owner, device) && covered >= range.end,
+        };
+        if !suits {
+            return Err(Code::NotSupported.because(
+                "under Level Zero, a mapping must lie in one range that was reserved while its device was current",
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Takes exactly what [`Device::reserve`] gave, once nothing is mapped there.
 pub fn unreserve(pointer: u64, bytes: u64) -> Result<()> {
     let (range, mut reserved) = (granules(pointer, bytes)?, RESERVED.lock());
     Code::InvalidValue.unless(reserved.get(&pointer).is_some_and(|found| found.0 == bytes) && is_unmapped(&range))?;
@@ -65,6 +101,20 @@ impl Drop for Memory {
 }
 
 impl Device {
+    /// Addresses for later mappings, at `hint` if that is free. An `alignment` or `hint` of 0 is no wish.
+    pub fn reserve(&'static self, bytes: u64, alignment: u64, hint: u64) -> Result<u64> {
+        granules(hint, bytes)?;
+        Code::InvalidValue.unless(alignment == 0 || alignment.is_power_of_two())?;
+        let alignment = alignment.max(MAPPING_GRANULE);
+        let hint = if hint.is_multiple_of(alignment) { hint } else { 0 };
+        let (pointer, holder) = match self.description().limits.reserves_addresses {
+            true => reserve_in_driver(self, bytes, alignment, hint)?,
+            false => reserve_on_host(bytes, alignment, hint)?,
+        };
+        RESERVED.lock().insert(pointer, (bytes, holder));
+        Ok(pointer)
+    }
+
     pub fn create_physical(&'static self, bytes: u64) -> Result<Physical> {
         Code::NotSupported.unless(self.description().limits.maps_memory)?;
         granules(0, bytes)?;
@@ -91,13 +141,8 @@ impl Physical {
     pub fn map(&self, pointer: u64, bytes: u64, tag: Tag) -> Result<()> {
         let (range, Memory { device, raw, .. }) = (granules(pointer, bytes)?, &*self.0);
         let reserved = RESERVED.lock();
-        let mut covered = pointer;
-        while let Some((start, (size, _))) = reserved.range(..=covered).next_back().filter(|_| covered < range.end)
-            && start + size > covered
-        {
-            covered = start + size;
-        }
-        Code::InvalidValue.unless(covered >= range.end && bytes <= self.bytes() && is_unmapped(&range))?;
+        check_reserved(&reserved, device, &range)?;
+        Code::InvalidValue.unless(bytes <= self.bytes() && is_unmapped(&range))?;
         if !self.0.mappings.lock().is_empty() {
             // Work in flight was ordered on the belief that its pointers were the only ones.
             device.synchronize()?;

@@ -39,7 +39,7 @@ impl Physical {
         self.device
     }
 
-    /// Maps all of the memory at addresses from [`engine::reserve`].
+    /// Maps all of the memory at addresses from [`engine::Device::reserve`].
     pub fn map(&self, pointer: u64, bytes: u64) -> Result<()> {
         Code::NotSupported.unless(bytes == self.memory.bytes() || !bytes.is_multiple_of(engine::MAPPING_GRANULE))?;
         self.memory.map(pointer, bytes, Origin::Runtime.tag(self.id, 0))?;

@@ -16,7 +16,7 @@ use cuvee_tests::programs::Program;
 use cuvee_tests::rigs::{Environment, hip};
 use libtest_mimic::Trial;
 
-use crate::lab::{LIMIT, Lab, build, tools};
+use crate::lab::{LIMIT, Lab, build, is_exhaustive, tools};
 use crate::trial;
 
 /// How the stand-in begins each of its reports.
@@ -36,10 +36,6 @@ const SAMPLES: [&[&str]; 5] = [
 
 /// These need mappings at chosen addresses, which the back end lacks.
 const UNSUPPORTED: [&str; 3] = ["driver_memory", "driver_wrong_calls", "speed_two_mappings"];
-
-fn is_exhaustive() -> bool {
-    env::var_os("CUVEE_EVERY_DEVICE").is_some()
-}
 
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = vec![

@@ -11,13 +11,14 @@ use cuvee_tests::rigs::{self, level_zero};
 use libtest_mimic::Trial;
 
 use crate::compile::{compilable_programs, compile};
-use crate::lab::{LIMIT, Lab, build, tools, validate};
+use crate::lab::{LIMIT, Lab, build, is_exhaustive, tools, validate};
 use crate::trial;
 
 /// How the test driver begins each of its reports.
 const COMPLAINT: &str = "strict driver: ";
 
-const PROGRAMS: [&str; 6] = ["core_", "exact_", "warp_", "lang_", "api_", "matrix_"];
+const PROGRAMS: &[&str] =
+    &["core_", "exact_", "warp_", "lang_", "api_", "matrix_", "driver_memory", "driver_wrong_calls"];
 
 /// A target of `cuvee compile`, and ocloc's name for it.
 const GPUS: [(&str, &str); 2] = [("l0-tiger-lake", "tgllp"), ("l0-dg2", "dg2")];
@@ -29,7 +30,7 @@ pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = vec![trial("l0::native_binaries_are_reused", native_binaries_are_reused)];
     trials.extend(failures::trials().into_iter().chain(strictness::trials()));
     for program in Program::required()? {
-        if PROGRAMS.iter().any(|prefix| program.name.starts_with(prefix)) {
+        if is_exhaustive() || PROGRAMS.iter().any(|prefix| program.name.starts_with(prefix)) {
             trials.push(trial(format!("l0::run::{}", program.name), move || passes(&program)));
         }
     }

@@ -9,6 +9,7 @@ mod device;
 mod events;
 mod kernels;
 mod lists;
+mod mapping;
 mod memory;
 mod opencl;
 mod spirv;
@@ -52,6 +53,12 @@ const API: Api = Api {
     zeMemAllocDevice: memory::allocate_on_device,
     zeMemAllocHost: memory::allocate_on_host,
     zeMemFree: memory::free,
+    zePhysicalMemCreate: mapping::create,
+    zePhysicalMemDestroy: mapping::destroy,
+    zeVirtualMemReserve: mapping::reserve,
+    zeVirtualMemFree: mapping::unreserve,
+    zeVirtualMemMap: mapping::map_at,
+    zeVirtualMemUnmap: mapping::unmap,
     zeModuleCreate: kernels::create_module,
     zeModuleDestroy: kernels::destroy_module,
     zeModuleGetNativeBinary: kernels::native_binary,
@@ -87,6 +94,8 @@ tables! {
     EventPool: zeGetEventPoolProcAddrTable,
     Event: zeGetEventProcAddrTable,
     Mem: zeGetMemProcAddrTable,
+    PhysicalMem: zeGetPhysicalMemProcAddrTable,
+    VirtualMem: zeGetVirtualMemProcAddrTable,
     Module: zeGetModuleProcAddrTable,
     ModuleBuildLog: zeGetModuleBuildLogProcAddrTable,
     Kernel: zeGetKernelProcAddrTable,

@@ -17,7 +17,14 @@ const DIRTY_BYTES: u64 = 1 << 20;
 
 pub struct Allocation {
     pub bytes: u64,
-    is_imported: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Driver,
+    Import,
+    Mapping(ze::PhysicalMem),
 }
 
 /// The flag that lets a kernel reach this pointer.
@@ -30,13 +37,28 @@ pub fn on_host(pointer: u64) -> *mut u8 {
 }
 
 impl State {
-    /// The range, if it lies within one allocation.
+    /// The range, if it lies within one allocation, or in mappings that follow each other in one reservation.
     pub fn range(&self, start: u64, bytes: usize) -> Outcome<Range<u64>> {
+        let range = start..start.saturating_add(bytes as u64);
         let holder = self.allocations.range(..=start).next_back();
-        let fits =
-            holder.is_some_and(|(base, allocation)| (start - base).saturating_add(bytes as u64) <= allocation.bytes);
-        require(fits && bytes != 0, "a range is empty, or is not within one live allocation")?;
-        Ok(start..start + bytes as u64)
+        let mut end = holder.map_or(0, |(base, allocation)| base + allocation.bytes);
+        while let Some(next) = self.allocations.get(&end).filter(|_| self.reservation_of(&range).is_some()) {
+            end += next.bytes;
+        }
+        require(bytes != 0 && range.end <= end, "a range is empty, or is not within one live allocation")?;
+        Ok(range)
+    }
+
+    pub fn release(&mut self, pointer: u64) -> Outcome {
+        let Allocation { bytes, origin } = self.allocations[&pointer];
+        let in_use = self.unfinished().any(|command| command.touches(&(pointer..pointer + bytes)));
+        require(!in_use, "memory was freed while a command may be using it")?;
+        self.allocations.remove(&pointer);
+        match origin {
+            Origin::Import => Ok(()),
+            // SAFETY: the pages are this allocation's own.
+            _ => unsafe { map(pointer, bytes, libc::PROT_NONE, libc::MAP_FIXED) }.map(drop),
+        }
     }
 
     /// # Safety
@@ -62,14 +84,14 @@ impl State {
             on_host(start).write_bytes(0xa5, bytes.min(DIRTY_BYTES) as usize);
             start
         };
-        self.allocations.insert(start | upper_bits, Allocation { bytes, is_imported: false });
+        self.allocations.insert(start | upper_bits, Allocation { bytes, origin: Origin::Driver });
         Ok(start | upper_bits)
     }
 }
 
 /// # Safety
 /// With `MAP_FIXED`, the range is the caller's to replace.
-unsafe fn map(start: u64, bytes: u64, protection: i32, flags: i32) -> Outcome<u64> {
+pub unsafe fn map(start: u64, bytes: u64, protection: i32, flags: i32) -> Outcome<u64> {
     let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
     // SAFETY: the caller's promise.
     let pages = unsafe { libc::mmap(on_host(start).cast(), bytes as usize, protection, flags, -1, 0) };
@@ -110,7 +132,7 @@ pub unsafe extern "C" fn allocate_on_host(
         require((pages | bytes).is_multiple_of(PAGE), "imported memory is not whole pages")?;
         let before = state.allocations.range(..pages + bytes).next_back();
         require(before.is_none_or(|(start, other)| start + other.bytes <= pages), "a page was imported twice")?;
-        state.allocations.insert(pages, Allocation { bytes, is_imported: true });
+        state.allocations.insert(pages, Allocation { bytes, origin: Origin::Import });
         *out = pages;
         Ok(())
     })
@@ -118,12 +140,8 @@ pub unsafe extern "C" fn allocate_on_host(
 
 pub extern "C" fn free(_: ze::Context, pointer: u64) -> Status {
     locked(|state| {
-        require(state.allocations.contains_key(&pointer), "what was freed is not a live allocation")?;
-        let Allocation { bytes, is_imported } = state.allocations[&pointer];
-        let in_use = state.unfinished().any(|command| command.touches(&(pointer..pointer + bytes)));
-        require(!in_use, "memory was freed while a command may be using it")?;
-        state.allocations.remove(&pointer);
-        // SAFETY: the pages are this allocation's own.
-        if is_imported { Ok(()) } else { unsafe { map(pointer, bytes, libc::PROT_NONE, libc::MAP_FIXED) }.map(drop) }
+        let origin = state.allocations.get(&pointer).map(|allocation| allocation.origin);
+        require(matches!(origin, Some(Origin::Driver | Origin::Import)), "what was freed is not a live allocation")?;
+        state.release(pointer)
     })
 }

@@ -9,6 +9,7 @@ use level_zero_sys::{Header, Status};
 use crate::events::{Event, Pool};
 use crate::kernels::{Kernel, Module};
 use crate::lists::{Clock, List};
+use crate::mapping::Physical;
 use crate::memory::Allocation;
 
 pub type Outcome<T = ()> = Result<T, Status>;
@@ -23,6 +24,9 @@ pub struct State {
     pub logs: Objects<String>,
     pub kernels: Objects<Kernel>,
     pub allocations: BTreeMap<u64, Allocation>,
+    pub physical: Objects<Physical>,
+    /// The size of each, by its start.
+    pub reservations: BTreeMap<u64, u64>,
     /// The commands that the host has seen finish. The rules count only these, so that luck hides no fault.
     pub seen: Clock,
     pub lost: bool,

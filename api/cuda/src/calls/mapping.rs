@@ -3,7 +3,7 @@
 pub use super::pool::AccessDescription;
 use super::pool::{PINNED, READ_WRITE};
 use crate::abi::*;
-use crate::handles;
+use crate::{current, handles};
 
 /// `CUmemAllocationProp`.
 #[derive(Clone, Copy, Default)]
@@ -47,7 +47,7 @@ pub fn cuMemGetAllocationGranularity(bytes: Out<u64>, In(description): In<Physic
 
 pub fn cuMemAddressReserve(pointer: Out<u64>, bytes: u64, alignment: u64, hint: u64, flags: u64) -> Status {
     require(flags == 0)?;
-    pointer.set(engine::reserve(bytes, alignment, hint)?)
+    pointer.set(current::device_or_first()?.open()?.reserve(bytes, alignment, hint)?)
 }
 
 pub fn cuMemAddressFree(pointer: u64, bytes: u64) -> Status {

@@ -52,6 +52,7 @@ pub fn description(kind: DeviceKind) -> Description {
             separate_copy_engine: false,
             imports_host_memory: true,
             maps_memory: false,
+            reserves_addresses: false,
         },
         capabilities: Capabilities {
             features: Features::all(),

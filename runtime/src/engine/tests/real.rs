@@ -11,8 +11,7 @@ use super::{allocate, eventually, launch, noise};
 use crate::Code;
 use crate::engine::{
     Abilities, Access, Device, Event, Fill, MAPPING_GRANULE, MemoryKind, Pattern, Pipeline, Pitched, Recorder, Stream,
-    StreamGroup, Tag, Transfer, Wait, back_ends, exit, free, kernels, lookup, reserve, self_test, unmap, unregister,
-    unreserve,
+    StreamGroup, Tag, Transfer, Wait, back_ends, exit, free, kernels, lookup, self_test, unmap, unregister, unreserve,
 };
 
 /// The second has a bias, and slices long launches.
@@ -223,7 +222,7 @@ fn mappings_join_up_keep_their_bytes_and_may_share_them() {
         if !device.description().limits.maps_memory {
             return assert_eq!(device.create_physical(MAPPING_GRANULE).err(), Some(Code::NotSupported.into()));
         }
-        let (base, tag, data) = (reserve(4 * MAPPING_GRANULE, 0, 0).unwrap(), Tag::default(), noise(64, 6));
+        let (base, tag, data) = (device.reserve(4 * MAPPING_GRANULE, 0, 0).unwrap(), Tag::default(), noise(64, 6));
         let at = |granule: u64| base + granule * MAPPING_GRANULE;
         let [first, second] = [MAPPING_GRANULE; 2].map(|bytes| device.create_physical(bytes).unwrap());
         first.map(at(0), MAPPING_GRANULE, tag).unwrap();

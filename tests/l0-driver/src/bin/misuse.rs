@@ -8,6 +8,7 @@ use level_zero_sys::{self as ze, Api, Event, Status};
 
 const NONE: Event = Event(0);
 const PAGE: usize = 4096;
+const GRANULE: usize = 2 << 20;
 const LARGE: usize = 32 << 20;
 
 fn ok(status: Status) {
@@ -88,6 +89,29 @@ impl Program {
         }
     }
 
+    /// Maps memory at reserved addresses, and undoes that.
+    fn mapping(&self) {
+        let (api, context, access) = (&self.api, self.context, ze::ACCESS_READ_WRITE);
+        let description = ze::PhysicalMemDesc { bytes: GRANULE, ..Default::default() };
+        // SAFETY: the handles are live, and nothing uses the addresses.
+        unsafe {
+            let reserved = made(|out| (api.zeVirtualMemReserve)(context, 0, 3 * GRANULE, out));
+            let memory = made(|out| (api.zePhysicalMemCreate)(context, self.device, &description, out));
+            let [first, second, outside] =
+                [0, 1, 2].map(|at| reserved.next_multiple_of(GRANULE as u64) + (at * GRANULE) as u64);
+            let map = |start| (api.zeVirtualMemMap)(context, start, GRANULE, memory, 0, access);
+            let destroy = || (api.zePhysicalMemDestroy)(context, memory);
+            let unreserve = || (api.zeVirtualMemFree)(context, reserved, 3 * GRANULE);
+            ok(map(self.unless("mapping_outside", first, outside)));
+            self.wrongly("second_mapping", || map(second));
+            self.wrongly("early_memory_destroy", destroy);
+            self.wrongly("early_unreserve", unreserve);
+            ok((api.zeVirtualMemUnmap)(context, first, GRANULE));
+            ok(destroy());
+            ok(unreserve());
+        }
+    }
+
     fn kernel(&self, spirv: &mut [u8], address: u64) -> (ze::Module, ze::Kernel) {
         spirv[5] = self.unless("spirv_version", spirv[5], 5);
         let build_options = self.unless("build_option", ze::LARGE_BUFFERS_OPTION, c"").as_ptr();
@@ -165,6 +189,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let device = made(|device: &mut _| (api.zeDeviceGet)(driver, &mut 1, device));
         (device, made(|context| (api.zeContextCreate)(driver, &ze::ContextDesc::default(), context)))
     };
-    println!("{}", Program { api, mistake, device, context }.run(&mut std::fs::read(path)?));
+    let program = Program { api, mistake, device, context };
+    program.mapping();
+    println!("{}", program.run(&mut std::fs::read(path)?));
     Ok(())
 }

@@ -27,7 +27,7 @@ fn map_in_place(device: &'static Device, range: Range<u64>) -> cuvee_runtime::Re
     const READ_WRITE: u32 = 3;
     let bytes = range.end - range.start;
     let physical = Physical::new(device, bytes)?;
-    let reserved = engine::reserve(bytes, 0, range.start)?;
+    let reserved = device.open()?.reserve(bytes, 0, range.start)?;
     let mapped =
         cuvee_runtime::Code::OutOfMemory.unless(reserved == range.start).and_then(|()| physical.map(reserved, bytes));
     if mapped.is_err() {
