@@ -31,7 +31,9 @@ impl Emitter<'_> {
         match inst.op {
             Op::Select => {
                 let arms = [inst.args[1], inst.args[2]];
-                let shape = arms.map(|arm| self.shape(arm)).into_iter().find(|&made| made != shape).unwrap_or(shape);
+                // Before SPIR-V 1.4, one condition cannot choose a vector.
+                let suits = |made: &Shape| *made != shape && (made.lanes == 1 || !self.out.is_kernel);
+                let shape = arms.map(|arm| self.shape(arm)).into_iter().find(suits).unwrap_or(shape);
                 let operands = [self.int(inst.args[0]), self.value(arms[0], shape), self.value(arms[1], shape)];
                 self.compute(inst, Spv::Select, shape, &operands);
             }

@@ -8,6 +8,8 @@ use cuvee_properties::{image, mutate, ptx, seeds};
 use cuvee_tests::files_in;
 use fastrand::Rng;
 
+const DEVICES: u32 = 200;
+
 /// Prints the text if the property does not hold for it.
 fn compiles(text: &str) -> bool {
     let kernels = catch_unwind(|| ptx(text.as_bytes())).inspect_err(|_| eprintln!("{text}"));
@@ -28,7 +30,9 @@ fn edited_ptx_is_refused_or_becomes_valid_spirv() {
 #[test]
 fn what_the_fuzzer_found_compiles() {
     for file in files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/found"), "ptx").unwrap() {
-        assert!(compiles(&fs::read_to_string(&file).unwrap()), "{}", file.display());
+        let text = fs::read_to_string(&file).unwrap();
+        // The first line chooses the device.
+        assert!((0..DEVICES).all(|device| compiles(&format!("// {device}\n{text}"))), "{}", file.display());
     }
 }
 
