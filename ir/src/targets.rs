@@ -1,6 +1,6 @@
 //! Named capability profiles, for compiling without the device.
 
-use crate::{Capabilities, Dialect, Element, Features, MatrixUnit};
+use crate::{Capabilities, Dialect, Element, Features, MatrixLanes, MatrixUnit};
 
 #[derive(
     Clone, Copy, Debug, strum::Display, strum::EnumString, strum::IntoStaticStr, strum::EnumMessage, strum::VariantArray,
@@ -45,24 +45,26 @@ impl Target {
                 Capabilities { subgroup_size: 64, ..without(radv(), missing) }
             }
             Self::AmdRdna2 => without(radv(), Features::GLOBAL_ATOMIC_ADD_F32),
-            Self::AmdRdna3 | Self::AmdRdna4 => radv(),
+            Self::AmdRdna3 => with_units(radv(), MatrixLanes::CopiedLines),
+            // RADV 25.0 has no matrices on it.
+            Self::AmdRdna4 => radv(),
             Self::IntelTigerLake => without(anv(), Features::GLOBAL_ATOMIC_ADD_F32),
-            Self::IntelDg2 => anv(),
+            Self::IntelDg2 => with_units(anv(), MatrixLanes::Words { width: 8 }),
             Self::L0TigerLake => level_zero(Self::IntelTigerLake),
             Self::L0Dg2 => level_zero(Self::IntelDg2),
             Self::L0Battlemage => level_zero(Self::IntelBattlemage),
-            Self::IntelBattlemage => Capabilities {
-                features: anv().features | Features::FP64 | Features::DENORMALS64 | Features::GLOBAL_ATOMIC_ADD_F64,
-                dialect: anv().dialect | Dialect::PRESERVE_DENORMALS64,
-                max_shared_bytes: 128 * KIB,
-                ..anv()
-            },
+            Self::IntelBattlemage => with_units(battlemage(), MatrixLanes::Words { width: 16 }),
         }
     }
 }
 
 fn without(capabilities: Capabilities, missing: Features) -> Capabilities {
     Capabilities { features: capabilities.features - missing, ..capabilities }
+}
+
+fn with_units(capabilities: Capabilities, lanes: MatrixLanes) -> Capabilities {
+    let features = capabilities.features | Features::MATRICES;
+    Capabilities { features, matrix_units: MatrixUnit::of_mesa(lanes).into(), ..capabilities }
 }
 
 /// What the real GPUs have in common. For AMD and Intel, the features that only a self-test shows are assumed.
@@ -131,6 +133,15 @@ fn radv() -> Capabilities {
 
 fn anv() -> Capabilities {
     Capabilities { dialect: gpu().dialect | Dialect::FLUSH_DENORMALS32, max_private_bytes: 4 * KIB, ..gpu() }
+}
+
+fn battlemage() -> Capabilities {
+    Capabilities {
+        features: anv().features | Features::FP64 | Features::DENORMALS64 | Features::GLOBAL_ATOMIC_ADD_F64,
+        dialect: anv().dialect | Dialect::PRESERVE_DENORMALS64,
+        max_shared_bytes: 128 * KIB,
+        ..anv()
+    }
 }
 
 /// The GPU of a target for ANV, on Intel's own driver.

@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_void};
 
 use ash::{khr, vk};
-use cuvee_ir::{Element, MatrixUnit};
+use cuvee_ir::{Element, MatrixLanes, MatrixUnit};
 use cuvee_runtime_hal::Result;
 
 use crate::Context;
@@ -33,11 +33,12 @@ impl Default for Bfloat16Features {
 // SAFETY: the layout is that of the Vulkan structure, which extends `VkPhysicalDeviceFeatures2`.
 unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for Bfloat16Features {}
 
-/// For each pair of types that PTX multiplies, the narrowest unit with the 16 rows and 32 bytes of k that PTX has.
+/// The listed units for the types that PTX multiplies, in each layout that the driver may have. The self-test decides.
 pub fn units(
     entry: &ash::Entry,
     instance: &ash::Instance,
     device: vk::PhysicalDevice,
+    driver: vk::DriverId,
     features: &FeatureChain,
 ) -> Result<Vec<MatrixUnit>> {
     use vk::ComponentTypeKHR as Component;
@@ -56,18 +57,35 @@ pub fn units(
         _ => Component::SINT32,
     };
     let is_listed = |unit: &MatrixUnit| {
-        let types = [unit.factor, unit.factor, unit.sum, unit.sum].map(component);
+        let types = [unit.factor, unit.factor, unit.own_sum(), unit.own_sum()].map(component);
+        let shape = unit.own_shape();
         listed.iter().any(|item| {
-            [item.m_size, item.n_size, item.k_size]
-                == [unit.shape.m.into(), unit.shape.n.into(), u32::from(unit.shape.k)]
+            [item.m_size, item.n_size, item.k_size] == [shape.m.into(), shape.n.into(), u32::from(shape.k)]
                 && [item.a_type, item.b_type, item.c_type, item.result_type] == types
                 && (item.scope, item.saturating_accumulation) == (vk::ScopeKHR::SUBGROUP, 0)
         })
     };
-    let mut pairs = vec![(Element::F16, Element::F32), (Element::F16, Element::F16), (Element::S8, Element::S32)];
-    pairs.extend((features.bfloat16.matrix != 0).then_some((Element::Bf16, Element::F32)));
-    let narrowest = |(factor, sum): (Element, _)| {
-        [8, 16].map(|n| MatrixUnit::new(16, n, 256 / factor.bits() as u16, factor, sum)).into_iter().find(is_listed)
+    let mut units = match driver {
+        // RDNA3, then RDNA4. Mesa ignores the elements for which a lane of the other has no place.
+        vk::DriverId::MESA_RADV => [MatrixLanes::CopiedLines, MatrixLanes::Lines].map(MatrixUnit::of_mesa).concat(),
+        vk::DriverId::INTEL_OPEN_SOURCE_MESA => {
+            [8, 16].map(|width| MatrixUnit::of_mesa(MatrixLanes::Words { width })).concat()
+        }
+        _ => {
+            let pairs = [(Element::F16, Element::F32), (Element::F16, Element::F16), (Element::S8, Element::S32)];
+            // These have the 16 rows and 32 bytes of k that PTX has.
+            let widths = |(factor, sum): (Element, _)| {
+                [8, 16].map(|n| MatrixUnit::new(16, n, 256 / factor.bits() as u16, factor, sum))
+            };
+            pairs.into_iter().flat_map(widths).collect()
+        }
     };
-    Ok(pairs.into_iter().filter_map(narrowest).collect())
+    if features.bfloat16.matrix != 0 {
+        let like_f16 = units.iter().filter(|unit| (unit.factor, unit.sum) == (Element::F16, Element::F32));
+        units.extend(Vec::from_iter(like_f16.map(|&unit| MatrixUnit { factor: Element::Bf16, ..unit })));
+    }
+    units.retain(is_listed);
+    // The narrowest of each kind is enough.
+    units.dedup_by_key(|unit| (unit.factor, unit.sum, unit.lanes));
+    Ok(units)
 }

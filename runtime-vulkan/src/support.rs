@@ -158,7 +158,7 @@ impl Support {
             extensions.retain(|name| !QUERIED.contains(name));
             let memory = instance.get_physical_device_memory_properties(device);
             let families = instance.get_physical_device_queue_family_properties(device);
-            let matrix_units = crate::matrices::units(entry, instance, device, &features)?;
+            let matrix_units = crate::matrices::units(entry, instance, device, properties.v12.driver_id, &features)?;
             Ok(Self { matrix_units, device, extensions, core_features, features, core, properties, memory, families })
         }
     }

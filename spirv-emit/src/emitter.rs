@@ -109,7 +109,9 @@ impl<'a> Emitter<'a> {
         match inst.op {
             Op::Float(op) => self.float(op, inst),
             Op::Sync(op) => self.sync(op, inst),
-            Op::Matrix(cuvee_ir::Matrix::Native(unit)) => self.multiply(unit, inst),
+            Op::Matrix(cuvee_ir::Matrix::Native(unit) | cuvee_ir::Matrix::Rearranged(unit)) => {
+                self.multiply(unit, inst)
+            }
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(..) => self.memory(inst),
             Op::Special(special) => self.special(special, inst),
             Op::Clock { device_wide } => {

@@ -2,7 +2,7 @@
 
 use crate::emitter::Emitter;
 use crate::writer::{Id, Shape};
-use cuvee_ir::{Element, InstData, MatrixUnit, Type, Value};
+use cuvee_ir::{Element, InstData, MatrixLanes, MatrixUnit, Type, Value};
 use spirv::{Capability, CooperativeMatrixOperands, CooperativeMatrixUse as Use, FPEncoding, Op as Spv, Scope};
 
 /// The types of one element, of a register's elements, and of the whole matrix.
@@ -18,27 +18,28 @@ impl Emitter<'_> {
     pub fn multiply(&mut self, unit: MatrixUnit, inst: &InstData) -> Option<()> {
         self.out.require(Capability::CooperativeMatrixKHR);
         self.out.require_extension("SPV_KHR_cooperative_matrix");
-        let (m, n, k) = (unit.shape.m.into(), unit.shape.n.into(), unit.shape.k.into());
-        let types = [
+        let (shape, sum_element) = (unit.own_shape(), unit.own_sum());
+        let (m, n, k) = (shape.m.into(), shape.n.into(), shape.k.into());
+        let [a, b, sum] = [
             self.matrix_types(unit.factor, [m, k], Use::MatrixAKHR)?,
             self.matrix_types(unit.factor, [k, n], Use::MatrixBKHR)?,
-            self.matrix_types(unit.sum, [m, n], Use::MatrixAccumulatorKHR)?,
+            self.matrix_types(sum_element, [m, n], Use::MatrixAccumulatorKHR)?,
         ];
-        let (mut operands, mut registers) = (Vec::new(), &inst.args[..]);
-        for (types, tiles) in types.into_iter().zip(unit.tiles()) {
-            operands.push(self.filled(types, registers.split_off(..tiles.registers())?));
-        }
+        let addend_count = if unit.lanes == MatrixLanes::Quads { inst.results.len() } else { 0 };
+        let (factors, addends) = inst.args.split_at(inst.args.len() - addend_count);
+        let (left, right) = factors.split_at(factors.len() * m as usize / (m + n) as usize);
+        let mut operands =
+            Vec::from([(a, left), (b, right), (sum, addends)].map(|(types, registers)| self.filled(types, registers)));
         if unit.sum == Element::S32 {
             operands.push(
                 (CooperativeMatrixOperands::all() - CooperativeMatrixOperands::SATURATING_ACCUMULATION_KHR).bits(),
             );
         }
-        let sum = types[2];
         let product = self.out.typed(Spv::CooperativeMatrixMulAddKHR, sum.matrix, &operands);
         for (result, first) in inst.results.iter().zip((0..).step_by(sum.per_register as usize)) {
             let extract = |index| self.out.typed(Spv::CompositeExtract, sum.element, &[product, index]);
             match (first..first + sum.per_register).map(extract).collect::<Vec<_>>()[..] {
-                [only] if unit.sum == Element::F32 => self.define(result, only, Shape::float(32)),
+                [only] if sum_element == Element::F32 => self.define(result, only, Shape::float(32)),
                 [only] => {
                     let bits = self.out.op(Spv::Bitcast, Shape::U32, &[only]);
                     self.define(result, bits, Shape::U32);
@@ -84,6 +85,7 @@ impl Emitter<'_> {
         Some(Types { element: scalar, register, matrix, per_register: element.per_register() })
     }
 
+    /// Without registers, it is all zeros.
     fn filled(&mut self, types: Types, registers: &[Value]) -> Id {
         let mut matrix = None;
         for (&register, first) in registers.iter().zip((0..).step_by(types.per_register as usize)) {
@@ -105,6 +107,10 @@ impl Emitter<'_> {
                 });
             }
         }
-        matrix.unwrap_or_default()
+        matrix.unwrap_or_else(|| {
+            let zero = self.out.u32(0);
+            let zero = self.out.typed(Spv::Bitcast, types.element, &[zero]);
+            self.out.typed(Spv::CompositeConstruct, types.matrix, &[zero])
+        })
     }
 }

@@ -136,6 +136,9 @@ pub enum MatrixLanes {
     Lines,
     /// The same, but both groups hold all of k, and the rows of the sum alternate between them.
     CopiedLines,
+    /// The product is 8×`width`, and a word of a factor holds neighbours along k. The words of each matrix are dealt to
+    /// the 32 lanes in turn, row by row.
+    Words { width: u8 },
 }
 
 /// A product that the device computes for a warp.
@@ -155,6 +158,27 @@ impl MatrixUnit {
         Self { shape: MatrixShape { m, n, k }, factor, sum, is_interleaved: [false; 3], lanes: MatrixLanes::Quads }
     }
 
+    /// What RADV and ANV offer in a layout of theirs, on every GPU that has units.
+    pub fn of_mesa(lanes: MatrixLanes) -> [Self; 3] {
+        let bytes = if matches!(lanes, MatrixLanes::Words { .. }) { 32 } else { 16 };
+        [(16, Element::F16, Element::F32), (16, Element::F16, Element::F16), (bytes, Element::S8, Element::S32)]
+            .map(|(k, factor, sum)| Self { lanes, ..Self::new(16, 8, k, factor, sum) })
+    }
+
+    /// The shape that the device knows.
+    pub fn own_shape(self) -> MatrixShape {
+        match self.lanes {
+            MatrixLanes::Quads => self.shape,
+            MatrixLanes::Lines | MatrixLanes::CopiedLines => MatrixShape { m: 16, n: 16, ..self.shape },
+            MatrixLanes::Words { width } => MatrixShape { m: 8, n: width, ..self.shape },
+        }
+    }
+
+    /// The type in which the device sums.
+    pub fn own_sum(self) -> Element {
+        if self.lanes != MatrixLanes::Quads && self.sum == Element::F16 { Element::F32 } else { self.sum }
+    }
+
     pub fn product(self) -> Product {
         let Self { shape, factor, sum, .. } = self;
         Product { shape, a: factor, b: factor, c: sum, d: sum, accumulation: Accumulation::Plain }
@@ -172,6 +196,7 @@ impl MatrixUnit {
 pub enum Matrix {
     Multiply(Product),
     Native(MatrixUnit),
-    /// The registers of A and B, in lines, to the 32-bit elements of A × B. The whole subgroup takes part.
-    Lines(MatrixUnit),
+    /// The registers of A and B, in the unit's own lanes and shape, to the 32-bit elements of A × B. The whole subgroup
+    /// takes part.
+    Rearranged(MatrixUnit),
 }

@@ -3,18 +3,25 @@
 
 use crate::thread::{Memory, Thread, mask_of, reduce};
 use cuvee_ir::analysis::uniformity::Flow;
-use cuvee_ir::{Capabilities, Features, Lowered, Op, Subgroup, Synchronize};
+use cuvee_ir::{Capabilities, Features, Lowered, Matrix, Op, Subgroup, Synchronize};
 
-/// The kernel's global memory at its end, or what it did wrong. Subgroups take turns `backwards` or forwards.
-pub fn run(kernel: &Lowered, capabilities: &Capabilities, backwards: bool) -> Result<Vec<u8>, String> {
+#[derive(Clone, Copy, Default)]
+pub struct Quirks {
+    /// Subgroups take turns from the last to the first.
+    pub backwards: bool,
+    pub sums_in_f16: bool,
+}
+
+/// The kernel's global memory at its end, or what it did wrong.
+pub fn run(kernel: &Lowered, capabilities: &Capabilities, quirks: Quirks) -> Result<Vec<u8>, String> {
     const MAX_BLOCKS: usize = 2_000_000;
     let size = capabilities.subgroup_size as usize;
     let flow = Flow::new(&kernel.body);
     let mut memory = Memory::new(kernel.shared_bytes);
     let mut threads = Thread::start(&kernel.body, kernel.interface.workgroup_size);
     let mut subgroups: Vec<_> =
-        threads.chunks_mut(size).map(|lanes| Lockstep { places: vec![0; lanes.len()], lanes }).collect();
-    if backwards {
+        threads.chunks_mut(size).map(|lanes| Lockstep { places: vec![0; lanes.len()], lanes, quirks }).collect();
+    if quirks.backwards {
         subgroups.reverse();
     }
     let slice = if capabilities.has(Features::SUBGROUP_PROGRESS) { 50 } else { MAX_BLOCKS };
@@ -48,6 +55,7 @@ struct Lockstep<'a, 'f> {
     lanes: &'a mut [Thread<'f>],
     /// Each lane's step in the function's flow. The lanes that are furthest back run.
     places: Vec<u32>,
+    quirks: Quirks,
 }
 
 impl Lockstep<'_, '_> {
@@ -66,6 +74,11 @@ impl Lockstep<'_, '_> {
                     assert_eq!(kernel.interface.subgroup_size, Some(self.lanes.len() as u32));
                     let results: Vec<u64> = active.iter().map(|&lane| self.result(op, &active, lane)).collect();
                     active.iter().zip(results).for_each(|(&lane, result)| self.lanes[lane].finish(&[result]));
+                }
+                Op::Matrix(Matrix::Rearranged(unit)) => {
+                    assert_eq!(active.len(), self.lanes.len());
+                    let sums = crate::matrices::multiply(unit, self.lanes, self.quirks);
+                    self.lanes.iter_mut().zip(sums).for_each(|(lane, sums)| lane.finish(&sums));
                 }
                 _ => active.iter().for_each(|&lane| self.lanes[lane].step(memory)),
             }

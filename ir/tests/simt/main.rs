@@ -3,10 +3,12 @@
 mod cases;
 mod device;
 mod kernels;
+mod matrices;
 mod reference;
 mod thread;
 
 use cuvee_ir::{Capabilities, Dialect, Features, Function, Lowered, Module, Variant};
+use device::Quirks;
 use kernels::SHARED_BYTES;
 
 fn device(subgroup_size: u32, missing: Features) -> Capabilities {
@@ -41,7 +43,8 @@ fn lower(function: &Function, threads: u32, capabilities: &Capabilities) -> Lowe
 fn assert_gives(function: &Function, threads: u32, expected: &[u8], name: &str) {
     for (index, capabilities) in devices().iter().enumerate() {
         let lowered = lower(function, threads, capabilities);
-        let fault = match device::run(&lowered, capabilities, index % 2 == threads as usize / 8 % 2) {
+        let quirks = Quirks { backwards: index % 2 == threads as usize / 8 % 2, ..Quirks::default() };
+        let fault = match device::run(&lowered, capabilities, quirks) {
             Ok(memory) => {
                 (0..memory.len()).find(|&at| memory[at] != expected[at]).map(|at| format!("word {} is wrong", at / 4))
             }

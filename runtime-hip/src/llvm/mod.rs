@@ -65,7 +65,7 @@ impl Emitter<'_> {
             Op::Float(op) => self.float(op, inst).map(|result| vec![result]),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(..) => self.memory(inst),
             Op::Sync(op) => self.synchronize(op, inst),
-            Op::Matrix(Matrix::Lines(unit)) => self.multiply(unit, inst),
+            Op::Matrix(Matrix::Rearranged(unit)) => self.multiply(unit, inst),
             Op::Special(special) => self.special(special).map(|result| vec![result]),
             Op::Clock { device_wide } => Some(vec![self.clock(device_wide)]),
             _ => self.integer(inst).map(|result| vec![result]),

@@ -1,6 +1,6 @@
 //! Random devices and launch shapes.
 
-use cuvee_ir::{Capabilities, Dialect, Element, Features, MatrixUnit, Variant};
+use cuvee_ir::{Capabilities, Dialect, Element, Features, MatrixLanes, MatrixUnit, Variant};
 use fastrand::Rng;
 
 fn one_of<T: Copy, const N: usize>(random: &mut Rng, choices: [T; N]) -> T {
@@ -24,6 +24,8 @@ pub fn capabilities(random: &mut Rng) -> Capabilities {
     }
     let units = [(16, Element::F16, Element::F32), (16, Element::F16, Element::F16), (32, Element::S8, Element::S32)];
     let units = units.map(|(k, factor, sum)| MatrixUnit::new(16, 8, k, factor, sum));
+    let layouts = [MatrixLanes::CopiedLines, MatrixLanes::Words { width: 8 }, MatrixLanes::Words { width: 16 }];
+    let units = if random.bool() { units } else { MatrixUnit::of_mesa(one_of(random, layouts)) };
     Capabilities {
         features,
         dialect,

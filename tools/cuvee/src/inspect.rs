@@ -94,6 +94,7 @@ fn choose(target: Option<Target>) -> Result<(Box<dyn Adapter>, Capabilities)> {
     // A driver may crash on code that its device lacks the features for.
     let fits = offered.features.contains(wanted.features - MEASURED)
         && offered.dialect.contains(wanted.dialect - Dialect::CONTRACTED_FMA)
+        && wanted.matrix_units.iter().all(|unit| offered.matrix_units.contains(unit))
         && offered.max_shared_bytes >= wanted.max_shared_bytes
         && (offered.subgroup_size, offered.address_bias) == (wanted.subgroup_size, wanted.address_bias);
     ensure!(fits, "{} is not like {}: it has {offered:?}", adapter.description().name, target);

@@ -1,46 +1,16 @@
-//! Moves fragments between PTX's quads and a unit that wants [`MatrixLanes::Lines`], once warps have become subgroups.
+//! Moves fragments between PTX's quads and a unit that wants [`MatrixLanes::Lines`] or [`MatrixLanes::CopiedLines`].
 //!
 //! The unit computes the transposed product: its rows are B's columns, and its columns are A's rows. The order along k
 //! does not matter, as long as both factors have the same. A subgroup of 64 serves both its warps at once.
 
-use super::shuffles::{self, convert, unpacked};
-use super::{flushes, fragments};
-use crate::passes::simt::{is_whole, subgroup};
-use crate::{
-    Arithmetic, Builder, Element, Float, FloatMode, Format, Kernel, Matrix, MatrixLanes, MatrixUnit, Op, Special,
-    Subgroup, Type, Value, Values,
-};
-
-pub fn move_lanes(kernel: &mut Kernel) {
-    let in_lines = |op| match op {
-        Op::Matrix(Matrix::Native(unit)) if unit.lanes != MatrixLanes::Quads => Some(unit),
-        _ => None,
-    };
-    if !kernel.body.insts.values().any(|inst| in_lines(inst.op).is_some()) {
-        return;
-    }
-    let (size, flush) = (kernel.capabilities.subgroup_size, flushes(&kernel.body));
-    kernel.body.rewrite(|b, inst| {
-        let unit = in_lines(inst.op)?;
-        let on_unit = || add(b, unit, flush, &inst.args, &products(b, unit, size, &inst.args));
-        // One warp cannot lend the unit the other's lanes.
-        let alone = || shuffles::multiply(b, unit.product(), &inst.args, flush, within_half);
-        Some(if size == 32 { on_unit() } else { b.rarely(b.not(is_whole(b, size)), alone, on_unit) })
-    });
-}
-
-fn shuffle(b: &Builder, value: Value, lane: Value) -> Value {
-    subgroup(b, Subgroup::Shuffle, &[value, lane], Type::B32)
-}
-
-fn within_half(b: &Builder, value: Value, lane: Value) -> Value {
-    shuffle(b, value, b.or(lane, b.and(b.special(Special::FlatThreadId), 32)))
-}
+use super::fragments;
+use super::rearrange::shuffle;
+use crate::{Builder, Matrix, MatrixLanes, MatrixUnit, Op, Special, Tiles, Type, Value, Values};
 
 /// This lane's four elements of A × B: two columns in each of the two tiles of rows.
-fn products(b: &Builder, unit: MatrixUnit, size: u32, operands: &[Value]) -> Values {
+pub fn products(b: &Builder, unit: MatrixUnit, size: u32, operands: &[Value]) -> Values {
     let [(a_tiles, a_registers), (_, b_registers), _] = fragments(unit.product(), operands);
-    let a_tiles = crate::Tiles { is_interleaved: unit.is_interleaved[0], ..a_tiles };
+    let a_tiles = Tiles { is_interleaved: unit.is_interleaved[0], ..a_tiles };
     let lane = b.and(b.special(Special::FlatThreadId), size - 1);
     let (line, group, sums_per_lane) = (b.and(lane, 15), b.div_u(lane, 16), 256 / size);
 
@@ -65,7 +35,7 @@ fn products(b: &Builder, unit: MatrixUnit, size: u32, operands: &[Value]) -> Val
     let rows = fetch(b_registers, b.add(b.mul(row_group, 4), b.and(row_register, 3)));
     let multiply = |columns: Values| -> Values {
         let types = vec![Type::B32; sums_per_lane as usize];
-        b.emit(Op::Matrix(Matrix::Lines(unit)), &[&rows[..], &columns].concat(), &types).iter().collect()
+        b.emit(Op::Matrix(Matrix::Rearranged(unit)), &[&rows[..], &columns].concat(), &types).iter().collect()
     };
     // For each tile of A's rows: the unit's sums, and the column at which the tile starts.
     let tiles = if size == 32 {
@@ -83,17 +53,4 @@ fn products(b: &Builder, unit: MatrixUnit, size: u32, operands: &[Value]) -> Val
         [0, 1].map(|column| b.select(is_even, from(column), from(2 + column)))
     });
     pairs.collect()
-}
-
-/// The registers of C plus the products.
-fn add(b: &Builder, unit: MatrixUnit, flush: bool, operands: &[Value], products: &[Value]) -> Values {
-    let [.., (_, c_registers)] = fragments(unit.product(), operands);
-    let addends = c_registers.iter().flat_map(|&register| unpacked(b, unit.sum, register));
-    let add = Op::Float(Float::Arithmetic(Arithmetic::Add, FloatMode::nearest(Format::F32).with_flush(flush)));
-    let sums = addends.zip(products).map(|(addend, &product)| match unit.sum {
-        Element::S32 => b.add(addend, product),
-        Element::F16 => convert(b, b.op(add, &[addend, product], Type::B32), Format::F32, Format::F16),
-        _ => b.op(add, &[addend, product], Type::B32),
-    });
-    sums.collect::<Values>().chunks(unit.sum.per_register() as usize).map(|parts| b.concatenate(parts)).collect()
 }

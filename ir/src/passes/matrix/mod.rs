@@ -2,16 +2,18 @@
 
 mod lines;
 mod probe;
+mod rearrange;
 mod rows;
 mod shuffles;
+mod words;
 
 use crate::{
     Accumulation, Builder, Capabilities, Features, Float, Function, Kernel, Matrix, MatrixLanes, MatrixUnit, Op,
     Product, Synchronize, Tiles, Type, Value, Values, Warp,
 };
 
-pub use lines::move_lanes;
 pub use probe::probe;
+pub use rearrange::move_lanes;
 pub use rows::compute_addresses;
 
 const ALL_LANES: u32 = u32::MAX;

@@ -1,5 +1,5 @@
 //! Finds the order in which each matrix unit takes its registers, by comparing it with the product by shuffles.
-//! A unit that keeps elements in other lanes than it claims is dropped.
+//! A unit that keeps elements in other lanes than it claims, or sums with less precision, is dropped.
 
 use super::{ALL_LANES, is_usable, on_unit, shuffles};
 use crate::passes::float::Runner;
@@ -23,7 +23,10 @@ pub fn probe<E: std::fmt::Display>(capabilities: &mut Capabilities, run: &mut Ru
         agreeing_lanes.chunks(warps as usize).map(|masks| masks.iter().fold(ALL_LANES, |all, one| all & one));
     let candidates = claimed.into_iter().flat_map(orders).zip(in_all_warps);
     let candidates = candidates.inspect(|(unit, lanes)| log::debug!("{unit:?} is right in lanes {lanes:#x}"));
-    capabilities.matrix_units = candidates.filter(|&(_, lanes)| lanes == ALL_LANES).map(|(unit, _)| unit).collect();
+    let right: Vec<_> = candidates.filter(|&(_, lanes)| lanes == ALL_LANES).map(|(unit, _)| unit).collect();
+    // Only sums of 32 bits show whether the device really has them.
+    let is_precise = |unit: &MatrixUnit| right.contains(&MatrixUnit { sum: unit.own_sum(), ..*unit });
+    capabilities.matrix_units = right.iter().copied().filter(is_precise).collect();
     capabilities.features.set(Features::MATRICES, !capabilities.matrix_units.is_empty());
 }
 
@@ -35,12 +38,12 @@ fn orders(unit: MatrixUnit) -> impl Iterator<Item = MatrixUnit> {
     distinct.map(move |is_interleaved| MatrixUnit { is_interleaved, ..unit })
 }
 
-/// A register of integers from -4 to 3 that differ from lane to lane. Every sum of their products is exact.
-fn scrambled(b: &Builder, element: Element, seed: u32) -> Value {
+/// A register of integers of so many bits that differ from lane to lane. Every sum of their products is exact.
+fn scrambled(b: &Builder, element: Element, bits: u32, seed: u32) -> Value {
     let ty = Type::from_bits(element.bits()).unwrap_or(Type::B32);
     let parts = (0..element.per_register()).map(|part| {
         let mixed = b.mul(b.add(b.special(Special::FlatThreadId), 32 * (4 * seed + part) + 1), 0x9e37_79b9u32);
-        let number = b.shr_s(b.mul(b.xor(mixed, b.shr_u(mixed, 15)), 0x85eb_ca6bu32), 29);
+        let number = b.shr_s(b.mul(b.xor(mixed, b.shr_u(mixed, 15)), 0x85eb_ca6bu32), 32 - bits);
         let format = match element {
             Element::F16 => Format::F16,
             Element::Bf16 => Format::Bf16,
@@ -62,7 +65,8 @@ fn module(units: &[MatrixUnit], warps: u32) -> Module {
         let (MatrixUnit { factor, sum, .. }, product) = (unit, unit.product());
         let elements = unit.tiles().into_iter().zip([factor, factor, sum]);
         let elements = elements.flat_map(|(tiles, element)| std::iter::repeat_n(element, tiles.registers()));
-        let operands: Values = elements.zip(0..).map(|(element, seed)| scrambled(&b, element, seed)).collect();
+        let bits = if sum == Element::F16 { 3 } else { 8 };
+        let operands: Values = elements.zip(0..).map(|(element, seed)| scrambled(&b, element, bits, seed)).collect();
         let expected = shuffles::multiply(&b, product, &operands, false, shuffles::within_warp);
         for candidate in orders(unit) {
             let sums = on_unit(&b, candidate, product, &operands).into_iter().zip(&expected);

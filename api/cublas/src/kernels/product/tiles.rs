@@ -99,7 +99,10 @@ fn most_words(target: &Target) -> u32 {
 }
 
 fn rows(target: &Target, [operand, compute]: [DataType; 2], forced: Option<&str>) -> (Engine, &'static [Row]) {
-    let wants_units = forced.map_or_else(|| units::are_native(target, operand), |name| name.starts_with("mma"));
+    // A warp's least tile has 32 words of sums a thread, and as many of fragments.
+    let has_room = most_words(target) >= 64;
+    let wants_units =
+        forced.map_or_else(|| has_room && units::are_native(target, operand), |name| name.starts_with("mma"));
     let moves_lanes = target.capabilities.matrix_units.iter().any(|unit| unit.lanes != MatrixLanes::Quads);
     match compute.bytes() {
         // Where fragments have to change lanes, their copies leave no registers for the first row's sums.
@@ -180,6 +183,8 @@ mod tests {
         let large = |device, vendor, ty| chosen(device, vendor, ty, [8192; 3]).0;
         assert_eq!(large(NvidiaHopper, 0x10de, F16).engine, Engine::Units);
         assert_eq!(large(AmdRdna2, 0x1002, F16).engine, Engine::Lanes);
+        assert_eq!(large(AmdRdna3, 0x1002, F16).engine, Engine::Units);
+        assert_eq!(large(IntelDg2, 0x8086, F16).engine, Engine::Lanes);
         let sums = |device, ty| large(device, 0x8086, ty).each.iter().product::<u32>();
         assert_eq!([sums(IntelDg2, F32), sums(IntelDg2, F64), sums(IntelBattlemage, C64)], [32, 1, 4]);
     }
