@@ -37,6 +37,9 @@ const SAMPLES: [&[&str]; 5] = [
 /// These need mappings at chosen addresses, which the back end lacks.
 const UNSUPPORTED: [&str; 3] = ["driver_memory", "driver_wrong_calls", "speed_two_mappings"];
 
+/// Its spinning threads take the stand-in half a minute, so it is in no sample.
+const SLOW: &str = "lang_trap_waiters";
+
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = vec![
         trial("hip::code_objects_are_reused", code_objects_are_reused),
@@ -50,7 +53,7 @@ pub fn trials() -> Result<Vec<Trial>> {
     let programs = Program::required()?.into_iter().filter(|program| !UNSUPPORTED.contains(&&*program.name));
     for program in programs {
         for (architecture, sample) in ARCHITECTURES.into_iter().zip(SAMPLES) {
-            if is_exhaustive() || sample.iter().any(|prefix| program.name.starts_with(prefix)) {
+            if is_exhaustive() || program.name != SLOW && sample.iter().any(|prefix| program.name.starts_with(prefix)) {
                 let program = program.clone();
                 trials.push(trial(format!("hip::run::{architecture}::{}", program.name), move || {
                     let mut command = command(&tools()?.nvcc.build(&program)?, architecture)?;

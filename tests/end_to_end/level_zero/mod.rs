@@ -20,8 +20,11 @@ const COMPLAINT: &str = "strict driver: ";
 const PROGRAMS: &[&str] =
     &["core_", "exact_", "warp_", "lang_", "api_", "matrix_", "driver_memory", "driver_wrong_calls"];
 
-/// A target of `cuvee compile`, and ocloc's name for it.
-const GPUS: [(&str, &str); 2] = [("l0-tiger-lake", "tgllp"), ("l0-dg2", "dg2")];
+/// It maps one memory twice.
+const UNSUPPORTED: &str = "speed_two_mappings";
+
+/// A target of `cuvee compile`, ocloc's name for it, and the programs that CI has time to build for it.
+const GPUS: [(&str, &str, &str); 2] = [("l0-tiger-lake", "tgllp", "core_"), ("l0-dg2", "dg2", "")];
 
 /// This version of Intel's compiler overflows its stack on these, in `MemOpt`. Intel fixed that in November 2022.
 const UNOPTIMISED: [&str; 1] = ["lang_indirect"];
@@ -30,12 +33,15 @@ pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = vec![trial("l0::native_binaries_are_reused", native_binaries_are_reused)];
     trials.extend(failures::trials().into_iter().chain(strictness::trials()));
     for program in Program::required()? {
-        if is_exhaustive() || PROGRAMS.iter().any(|prefix| program.name.starts_with(prefix)) {
+        let is_usual = PROGRAMS.iter().any(|prefix| program.name.starts_with(prefix));
+        if is_usual || is_exhaustive() && program.name != UNSUPPORTED {
             trials.push(trial(format!("l0::run::{}", program.name), move || passes(&program)));
         }
     }
-    for (target, device) in GPUS {
-        for program in compilable_programs()? {
+    for (target, device, prefix) in GPUS {
+        for program in
+            compilable_programs()?.into_iter().filter(|program| is_exhaustive() || program.name.starts_with(prefix))
+        {
             let name = format!("ocloc::{device}::{}", program.name);
             trials.push(trial(name, move || builds(&program, target, device)).with_ignored_flag(!rigs::on_debian_12()));
         }
