@@ -1,6 +1,6 @@
 //! Functions in SSA form with block parameters, and the module that a front end makes of them.
 
-use crate::{Block, Effect, Entity, FunctionId, Inst, Op, Slot, Table, Type, Value, Var};
+use crate::{Block, Effect, Entity, FunctionId, Inst, Op, Slot, Special, Table, Type, Value, Var};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -21,6 +21,10 @@ impl Module {
     /// A module of one function, without shared memory.
     pub fn new(kernel: Function, parameter_bytes: u32) -> Self {
         Self { functions: [kernel].into_iter().collect(), parameter_bytes, shared_bytes: 0 }
+    }
+
+    pub fn reads(&self, special: Special) -> bool {
+        self.functions.values().any(|body| body.live_insts().any(|inst| inst.op == Op::Special(special)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Compiling before any launch, which takes knowing or guessing the shapes that launches will have.
 
-use cuvee_ir::{Axis, Op, Special};
+use cuvee_ir::{Axis, Special};
 use serde::{Deserialize, Serialize};
 
 use super::{compile, pipelines};
@@ -69,17 +69,14 @@ impl Kernel {
 
     pub fn hints(&self) -> Result<Hints> {
         let module = self.translate()?;
-        let reads = |special| {
-            module.functions.values().any(|body| body.live_insts().any(|inst| inst.op == Op::Special(special)))
-        };
-        let axes = Axis::ALL.map(|axis| reads(Special::ThreadId(axis)) || reads(Special::BlockDim(axis)));
+        let axes = Axis::ALL.map(|axis| module.reads(Special::ThreadId(axis)) || module.reads(Special::BlockDim(axis)));
         let declared = self.declaration();
         let mut blocks = match declared.required_block {
             Some(block) => vec![block],
             None => likely_blocks(axes, declared.max_threads.map(|_| self.max_threads()), self.usage()?.shared_bytes),
         };
         blocks.retain(|&block| threads(block) != 0 && self.allows_block(block));
-        Ok(Hints { blocks, uses_dynamic_shared: reads(Special::DynamicSharedBase) })
+        Ok(Hints { blocks, uses_dynamic_shared: module.reads(Special::DynamicSharedBase) })
     }
 
     /// Leaves in the disk cache what a launch of this shape needs. False if it was there already.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use cuvee_frontend_ptx::{LoadError, Program, programs_in};
-use cuvee_ir::{Capabilities, Lowered, Variant};
+use cuvee_ir::{Capabilities, Lowered, Module, Special, Variant};
 use rayon::iter::Either;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -89,11 +89,12 @@ impl Input {
         Ok(Modules { input: self, file, programs })
     }
 
-    fn variant(&self, kernel: &cuvee_frontend_ptx::Kernel) -> Variant {
+    fn variant(&self, kernel: &cuvee_frontend_ptx::Kernel, module: &Module) -> Variant {
         let bound = kernel.max_threads.map(|threads| threads.clamp(1, MAX_THREADS));
         let asked = self.block.filter(|block| block.iter().product::<u32>() <= bound.unwrap_or(MAX_THREADS));
         let block = kernel.required_block.or(asked).unwrap_or([bound.unwrap_or(DEFAULT_THREADS), 1, 1]);
-        Variant { dynamic_shared_capacity: self.dynamic_shared, ..Variant::new(block) }
+        let dynamic_shared_capacity = if module.reads(Special::DynamicSharedBase) { self.dynamic_shared } else { 0 };
+        Variant { dynamic_shared_capacity, ..Variant::new(block) }
     }
 }
 
@@ -122,8 +123,11 @@ impl Modules<'_> {
         kernels.retain(|(_, (_, kernel))| self.input.selection.includes(&kernel.name));
         let (compiled, refused): (_, Vec<_>) =
             kernels.into_par_iter().with_max_len(1).partition_map(|(program, (index, kernel))| {
-                let variant = self.input.variant(kernel);
-                match surviving(|| finish(cuvee_ir::lower(program.translate(index)?, &variant, capabilities)?)) {
+                let lower = |module| {
+                    let variant = self.input.variant(kernel, &module);
+                    cuvee_ir::lower(module, &variant, capabilities)
+                };
+                match surviving(|| program.translate(index).and_then(lower).and_then(&finish)) {
                     Ok(result) => Either::Left((kernel.name.as_str(), result)),
                     Err(reason) => Either::Right(Refusal { kernel: Some(kernel.name.clone()), reason }),
                 }

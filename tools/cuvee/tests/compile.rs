@@ -57,6 +57,16 @@ fn module(kernels: &[String]) -> String {
 }
 
 #[test]
+fn only_kernels_that_use_dynamic_shared_memory_get_any() {
+    let uses =
+        |name| format!("st.shared.u32 [{name}], 1; bar.sync 0; ld.shared.u32 %r, [{name}+4]; st.global.u32 [8], %r;");
+    let declarations = ".extern .shared .align 4 .b8 open[]; .shared .align 4 .b8 fixed[64];\n".into();
+    let source = module(&[declarations, kernel("dynamic", "", &uses("open")), kernel("static", "", &uses("fixed"))]);
+    let [less, more] = ["64", "4096"].map(|bytes| compile(&source, &["--dynamic-shared", bytes]).files);
+    assert_eq!([less[0] == more[0], less[1] == more[1]], [false, true]);
+}
+
+#[test]
 fn each_kernel_gets_a_file() {
     let source = module(&[kernel("first", "", ""), kernel("second", "", "")]);
     let outcome = compile(&source, &[]);
