@@ -161,16 +161,45 @@ fn loop_with_exits(exits: u32) -> Function {
     function
 }
 
+/// Each block goes on to the next, or while there is fuel to any other.
+fn tangle(count: u32) -> Function {
+    let mut function = Function::new("tangle", &[Type::B32], &[Type::B32]);
+    let input = function.params()[0];
+    let (b, mut rng) = (Builder::new(&mut function), Rng::with_seed(1));
+    let (hash, fuel) = (b.variable(Type::B32), b.variable(Type::B32));
+    let blocks: Vec<Block> = (0..=count).map(|_| b.new_block()).collect();
+    b.set(hash, input);
+    b.set(fuel, 50);
+    b.jump(blocks[0]);
+    for (&[block, next], number) in blocks.array_windows().zip(0u32..) {
+        b.switch_to(block);
+        b.set(hash, b.add(b.mul(b.get(hash), 1_664_525), number));
+        b.set(fuel, b.sub(b.get(fuel), 1));
+        b.branch(b.and(b.lt_s(b.get(hash), 0), b.gt_s(b.get(fuel), 0)), blocks[rng.usize(..count as usize)], next);
+    }
+    b.switch_to(blocks[count as usize]);
+    b.terminate(Terminator::Return([b.get(hash)][..].into()));
+    function
+}
+
+/// The arguments on all edges, once the function is structured.
+fn structured_size(mut function: Function) -> usize {
+    let expected = outputs(&function);
+    ssa::promote_variables(&mut function);
+    structure::structure(&mut function).unwrap();
+    assert_eq!(outputs(&function), expected);
+    assert_structured(&function);
+    Cfg::new(&function).order.iter().map(|&block| function.blocks[block].terminator.uses().count()).sum()
+}
+
 #[test]
 fn a_loop_with_many_exits_grows_with_their_number() {
-    let [few, many] = [100, 400].map(|exits| {
-        let mut function = loop_with_exits(exits);
-        let expected = outputs(&function);
-        ssa::promote_variables(&mut function);
-        structure::structure(&mut function).unwrap();
-        assert_eq!(outputs(&function), expected);
-        assert_structured(&function);
-        Cfg::new(&function).order.iter().map(|&block| function.blocks[block].terminator.uses().count()).sum::<usize>()
-    });
+    let [few, many] = [100, 400].map(loop_with_exits).map(structured_size);
     assert!(many < 5 * few, "{few} and {many} arguments");
+}
+
+#[test]
+fn a_cycle_with_many_entries_grows_far_less_than_with_their_square() {
+    let [few, many] = [300, 3000].map(tangle).map(structured_size);
+    assert!(many < 25 * few, "{few} and {many} arguments");
 }

@@ -2,7 +2,10 @@
 
 use crate::analysis::{Cfg, Dominators};
 use crate::{Block, Builder, Edge, Function, Table, Type, Values};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// More entries share the header's parameters, or every edge would carry those of all. Analyses know more of separate ones.
+const FEW_ENTRIES: usize = 8;
 
 /// Adds blocks and never copies one. Dominance among the old blocks is unchanged.
 pub fn make_reducible(function: &mut Function) {
@@ -51,24 +54,35 @@ fn entries_of_cycle(function: &Function, cfg: &Cfg, first: Block, inside: &mut T
 /// Sends every edge into `entries` through one header, whose parameters are the selector and all of theirs.
 fn merge_entries(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
     let header = function.add_block(&[Type::B32]);
-    let mut onward = Vec::new();
+    // For each entry, where its parameters are among the header's.
+    let (mut places, mut common) = (Vec::new(), FxHashMap::default());
     for &entry in entries {
-        let types = function.types(function.blocks[entry].params.iter().copied());
-        onward.push(Edge { target: entry, args: types.iter().map(|&ty| function.add_param(header, ty)).collect() });
+        let (types, mut taken) = (function.types(function.blocks[entry].params.iter().copied()), FxHashMap::default());
+        if entries.len() <= FEW_ENTRIES {
+            common.clear();
+        }
+        let place = |&ty: &Type| {
+            let rank = *taken.entry(ty).and_modify(|rank| *rank += 1).or_insert(0);
+            *common.entry((ty, rank)).or_insert_with(|| {
+                function.add_param(header, ty);
+                function.blocks[header].params.len() - 1
+            })
+        };
+        places.push(Vec::from_iter(types.iter().map(place)));
     }
     let params = function.blocks[header].params.clone();
     let unused: Values = params.iter().map(|&param| function.undefined(function.ty(param))).collect();
-    let mut first_param = 1;
-    for (index, &entry) in entries.iter().enumerate() {
+    let mut onward = Vec::new();
+    for (index, (&entry, places)) in entries.iter().zip(places).enumerate() {
         let selector = function.constant(Type::B32, index as u64);
         for &from in &cfg.predecessors[entry] {
             for edge in function.blocks[from].terminator.edges_mut().iter_mut().filter(|edge| edge.target == entry) {
                 let own = std::mem::replace(edge, Edge { target: header, args: unused.clone() }).args;
                 edge.args[0] = selector;
-                edge.args[first_param..][..own.len()].copy_from_slice(&own);
+                places.iter().zip(own).for_each(|(&place, value)| edge.args[place] = value);
             }
         }
-        first_param += onward[index].args.len();
+        onward.push(Edge { target: entry, args: places.iter().map(|&place| params[place]).collect() });
     }
     Builder::at(function, header).jump_indexed(params[0], &onward);
 }

@@ -61,6 +61,12 @@ pub const SHAPES: &[Shape] = &[
         let cycle = "A#: mad.lo.u32 a, a, a, 1; B#: mad.lo.u32 a, a, b, 3; setp.lt.u32 P, a, #+9; @P bra A#;";
         repeated(count, &format!("setp.lt.u32 P, a, b; @P bra B#; {cycle}"))
     }),
+    shape("tangled_branches", 1000, |count| {
+        let step = |at| {
+            format!("L{at}: mad.lo.u32 a, a, b, {at}; setp.lt.u32 P, a, b; @P bra L{};", (at * at + 1) * 7919 % count)
+        };
+        module("", &lines(count, step))
+    }),
     shape("exits_of_one_loop", 300, |count| {
         let tests = numbered(count, "ld.global.u32 c, [q+#*4]; setp.lt.u32 P, a, c; @P bra X#; xor.b32 a, a, c;");
         module("", &format!("TOP: {tests} bra TOP;\n{}", numbered(count, "X#: st.global.u32 [q+#*4], a; bra END;")))
