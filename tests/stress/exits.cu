@@ -25,7 +25,8 @@ CUdeviceptr zero;
 int milliseconds;
 
 CUfunction load(const char* ptx, const char* name) {
-  return ASK(CUfunction, cuModuleGetFunction, ASK(CUmodule, cuModuleLoadData, ptx), name);
+  CUmodule module = ASK(CUmodule, cuModuleLoadData, ptx);
+  return ASK(CUfunction, cuModuleGetFunction, module, name);
 }
 
 // Each new shape of block is compiled. Calls fail once the exit has begun.
