@@ -63,7 +63,7 @@ pub fn run(options: &Survey) -> Result<ExitCode> {
             )
         }
     };
-    let (compiled, refused) = modules.compile(&capabilities, |lowered| {
+    let (compiled, refused) = modules.compile(&capabilities, |lowered, _| {
         spell(&lowered)?;
         Ok(lowered.interface.emulations)
     });

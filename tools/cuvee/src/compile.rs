@@ -48,19 +48,22 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     ensure!(options.emit != Some(other_format), "{} has no such format; leave out --emit", options.target);
     let compiler = options.emit.is_none().then(|| options.target.compiler()).transpose()?;
     fs::create_dir_all(&options.output).with_context(|| format!("cannot create {}", options.output.display()))?;
-    let (compiled, refusals) = modules.compile(&capabilities, |lowered| match (&compiler, options.emit) {
-        (Some(compile), _) => compile(lowered).map(|binary| (binary.extension, binary.bytes)),
-        (_, Some(Format::Ir)) => Ok(("ir", lowered.body.to_string().into_bytes())),
-        _ => Ok((spelling, options.target.spell(&lowered)?)),
+    let stems = file_stems(modules.names());
+    // Each is written at once, as a large library's code takes a gigabyte.
+    let (compiled, refusals) = modules.compile(&capabilities, |lowered, place| {
+        let (extension, bytes) = match (&compiler, options.emit) {
+            (Some(compile), _) => compile(lowered).map(|binary| (binary.extension, binary.bytes))?,
+            (_, Some(Format::Ir)) => ("ir", lowered.body.to_string().into_bytes()),
+            _ => (spelling, options.target.spell(&lowered)?),
+        };
+        let path = options.output.join(format!("{}.{extension}", stems[place]));
+        Ok(fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display())))
     });
-    for ((_, (extension, bytes)), stem) in compiled.iter().zip(file_stems(compiled.iter().map(|(name, _)| *name))) {
-        let path = options.output.join(format!("{stem}.{extension}"));
-        fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
-    }
+    let written = compiled.into_iter().map(|(_, outcome)| outcome).collect::<Result<Vec<()>>>()?.len();
     for refusal in &refusals {
         writeln!(io::stderr(), "cuvee: {refusal}")?;
     }
-    writeln!(io::stdout(), "{} compiled, {} refused", compiled.len(), refusals.len())?;
+    writeln!(io::stdout(), "{} compiled, {} refused", written, refusals.len())?;
     Ok(crate::status(refusals.is_empty()))
 }
 

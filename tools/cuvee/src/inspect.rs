@@ -51,12 +51,12 @@ pub fn run(options: &Survey) -> Result<ExitCode> {
         // ROCm's compiler needs no device.
         Some(target) if target.capabilities().dialect.contains(Dialect::LLVM) => {
             let compile = target.compiler()?;
-            (target.to_string(), modules.compile(&target.capabilities(), |lowered| Ok(compile(lowered)?.statistics)))
+            (target.to_string(), modules.compile(&target.capabilities(), |lowered, _| Ok(compile(lowered)?.statistics)))
         }
         target => {
             let (adapter, capabilities) = choose(target)?;
             let device = adapter.open()?;
-            let build = |lowered: Lowered| {
+            let build = |lowered: Lowered, _| {
                 let pipeline = device.pipeline(&device.compile(&lowered, &capabilities)?, &lowered.interface, &[]);
                 let statistics = pipeline.and_then(|pipeline| pipeline.statistics());
                 statistics.map_err(|error| cuvee_ir::Error::unsupported(error.to_string()))

@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cuvee_frontend_ptx::{LoadError, Program, programs_in};
+use cuvee_frontend_ptx::{Kernel, LoadError, Program, programs_in};
 use cuvee_ir::{Capabilities, Lowered, Module, Special, Variant};
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -89,7 +89,7 @@ impl Input {
         Ok(Modules { input: self, file, programs })
     }
 
-    fn variant(&self, kernel: &cuvee_frontend_ptx::Kernel, module: &Module) -> Variant {
+    fn variant(&self, kernel: &Kernel, module: &Module) -> Variant {
         let bound = kernel.max_threads.map(|threads| threads.clamp(1, MAX_THREADS));
         let asked = self.block.filter(|block| block.iter().product::<u32>() <= bound.unwrap_or(MAX_THREADS));
         let block = kernel.required_block.or(asked).unwrap_or([bound.unwrap_or(DEFAULT_THREADS), 1, 1]);
@@ -107,33 +107,39 @@ pub fn surviving<T, E: fmt::Display>(compile: impl FnOnce() -> Result<T, E>) -> 
 }
 
 impl Modules<'_> {
-    /// Lowers each kernel and hands it to `finish`. Returns the names and results in the file's order, and the rest.
+    /// The selected kernels in the file's order, each with its program and its index there.
+    fn kernels(&self) -> impl Iterator<Item = (&Program, usize, &Kernel)> {
+        let all = self.programs.iter().flatten().flat_map(|program| {
+            program.kernels().iter().enumerate().map(move |(index, kernel)| (program, index, kernel))
+        });
+        all.filter(|(.., kernel)| self.input.selection.includes(&kernel.name))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.kernels().map(|(.., kernel)| kernel.name.as_str())
+    }
+
+    /// Lowers each kernel, and hands it to `finish` with its place among the [`Self::names`]. Returns the names and
+    /// results in that order, and the rest.
     pub fn compile<T: Send>(
         &self,
         capabilities: &Capabilities,
-        finish: impl Fn(Lowered) -> cuvee_ir::Result<T> + Sync,
+        finish: impl Fn(Lowered, usize) -> cuvee_ir::Result<T> + Sync,
     ) -> (Vec<(&str, T)>, Vec<Refusal>) {
-        let (mut kernels, mut refusals) = (Vec::new(), Vec::new());
-        for program in &self.programs {
-            match program {
-                Ok(program) => kernels.extend(program.kernels().iter().enumerate().map(|kernel| (program, kernel))),
-                Err(error) => refusals.push(Refusal { kernel: None, reason: error.to_string() }),
+        let kernels = Vec::from_iter(self.kernels()).into_par_iter().enumerate().with_max_len(1);
+        let (compiled, refused): (_, Vec<_>) = kernels.partition_map(|(place, (program, index, kernel))| {
+            let compile = || {
+                let module = program.translate(index)?;
+                let variant = self.input.variant(kernel, &module);
+                finish(cuvee_ir::lower(module, &variant, capabilities)?, place)
+            };
+            match surviving(compile) {
+                Ok(result) => Either::Left((kernel.name.as_str(), result)),
+                Err(reason) => Either::Right(Refusal { kernel: Some(kernel.name.clone()), reason }),
             }
-        }
-        kernels.retain(|(_, (_, kernel))| self.input.selection.includes(&kernel.name));
-        let (compiled, refused): (_, Vec<_>) =
-            kernels.into_par_iter().with_max_len(1).partition_map(|(program, (index, kernel))| {
-                let lower = |module| {
-                    let variant = self.input.variant(kernel, &module);
-                    cuvee_ir::lower(module, &variant, capabilities)
-                };
-                match surviving(|| program.translate(index).and_then(lower).and_then(&finish)) {
-                    Ok(result) => Either::Left((kernel.name.as_str(), result)),
-                    Err(reason) => Either::Right(Refusal { kernel: Some(kernel.name.clone()), reason }),
-                }
-            });
-        refusals.extend(refused);
-        (compiled, refusals)
+        });
+        let unread = self.programs.iter().filter_map(|program| program.as_ref().err());
+        (compiled, unread.map(|error| Refusal { kernel: None, reason: error.to_string() }).chain(refused).collect())
     }
 }
 
