@@ -38,7 +38,7 @@ pub fn trials() -> Result<Vec<Trial>> {
 
 /// A program that expects a message holds something that cuvee refuses.
 pub fn compilable_programs() -> Result<Vec<Program>> {
-    Ok(Program::required()?.into_iter().filter(|program| program.messages.is_empty()).collect())
+    Ok(Program::for_driver()?.into_iter().filter(|program| program.messages.is_empty()).collect())
 }
 
 /// With no Vulkan driver in reach.

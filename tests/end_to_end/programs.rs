@@ -66,7 +66,7 @@ pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = libraries::trials();
     // All at one size first, so that two threads do not wait for the same nvcc.
     for size in SUBGROUP_SIZES {
-        for program in Program::required()? {
+        for program in Program::for_driver()? {
             trials.push(trial(format!("run::{}::subgroup_{size}", program.name), move || {
                 passes(&tools()?.nvcc, &program, size)
             }));
@@ -81,7 +81,7 @@ pub fn trials() -> Result<Vec<Trial>> {
         trials.push(trial(format!("nvcc_12::{name}"), move || passes(&Nvcc::version_12()?, &program, 8)));
     }
     for &(variable, value, prefixes) in SETTINGS {
-        for mut program in Program::required()? {
+        for mut program in Program::for_driver()? {
             if prefixes.iter().any(|prefix| program.name.starts_with(prefix)) {
                 program.environment.push((variable.into(), value.into()));
                 let name = format!("setting::{variable}={value}::{}", program.name);

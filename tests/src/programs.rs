@@ -48,17 +48,14 @@ impl Program {
         files_in(&root().join("tests").join(folder), "cu")?.into_iter().map(Self::read).collect()
     }
 
-    /// Every self-checking program, whether or not cuvee runs it yet.
+    /// Every self-checking program, those for the maths libraries included.
     pub fn all() -> Result<Vec<Self>> {
-        Ok([Self::all_in("accept")?, Self::all_in("programs")?, Self::all_in("libraries")?].concat())
+        Ok([Self::for_driver()?, Self::all_in("libraries")?].concat())
     }
 
-    /// The self-checking programs that must pass: those of `accept/required.txt`, and all of `programs/`.
-    pub fn required() -> Result<Vec<Self>> {
-        let list = fs::read_to_string(root().join("tests/accept/required.txt"))?;
-        let names = list.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let accepted = names.map(|name| Self::read(format!("accept/{name}.cu"))).collect::<Result<_>>()?;
-        Ok([accepted, Self::all_in("programs")?].concat())
+    /// The self-checking programs that need only the driver.
+    pub fn for_driver() -> Result<Vec<Self>> {
+        Ok([Self::all_in("accept")?, Self::all_in("programs")?].concat())
     }
 
     #[must_use]

@@ -50,7 +50,7 @@ pub fn trials() -> Result<Vec<Trial>> {
         }),
     ];
     trials.extend(failures::trials().into_iter().chain(code_objects::trials()?));
-    let programs = Program::required()?.into_iter().filter(|program| !UNSUPPORTED.contains(&&*program.name));
+    let programs = Program::for_driver()?.into_iter().filter(|program| !UNSUPPORTED.contains(&&*program.name));
     for program in programs {
         for (architecture, sample) in ARCHITECTURES.into_iter().zip(SAMPLES) {
             if is_exhaustive() || program.name != SLOW && sample.iter().any(|prefix| program.name.starts_with(prefix)) {

@@ -32,7 +32,7 @@ const UNOPTIMISED: [&str; 1] = ["lang_indirect"];
 pub fn trials() -> Result<Vec<Trial>> {
     let mut trials = vec![trial("l0::native_binaries_are_reused", native_binaries_are_reused)];
     trials.extend(failures::trials().into_iter().chain(strictness::trials()));
-    for program in Program::required()? {
+    for program in Program::for_driver()? {
         let is_usual = PROGRAMS.iter().any(|prefix| program.name.starts_with(prefix));
         if is_usual || is_exhaustive() && program.name != UNSUPPORTED {
             trials.push(trial(format!("l0::run::{}", program.name), move || passes(&program)));

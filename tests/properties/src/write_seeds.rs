@@ -14,7 +14,7 @@ fn main() -> Result<()> {
     let [target, folder] = &arguments[..] else { bail!("usage: seeds TARGET FOLDER") };
     let seeds = match target.as_str() {
         "ptx" => {
-            let compiled = seeds::compiled_ptx(&Program::required()?)?;
+            let compiled = seeds::compiled_ptx(&Program::for_driver()?)?;
             [seeds::written_ptx(), compiled].concat().into_iter().map(Vec::from).collect()
         }
         "fatbin" => seeds::images(&seeds::FATBINS)?,

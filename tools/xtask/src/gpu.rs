@@ -20,9 +20,9 @@ pub struct Options {
     subject: Subject,
     #[command(flatten)]
     selection: Selection,
-    /// Only the programs that CI requires
+    /// Leave out the programs for the maths libraries
     #[arg(long)]
-    required: bool,
+    no_libraries: bool,
     /// Leave out NVIDIA's driver
     #[arg(long)]
     no_native: bool,
@@ -44,7 +44,7 @@ pub fn run(options: &Options) -> Result<()> {
     let nvcc = options.selection.nvcc()?.linking(cuvee.library_folder()?);
     let limit = options.subject.limit();
     let cache = tempfile::tempdir()?;
-    let mut programs = if options.required { Program::required()? } else { Program::all()? };
+    let mut programs = if options.no_libraries { Program::for_driver()? } else { Program::all()? };
     programs.retain(|program| options.selection.includes(&program.name));
     ensure!(!programs.is_empty(), "no program has such a name");
 
