@@ -86,7 +86,7 @@ fn survey(function: &Function) -> Option<bool> {
                 sync == Synchronize::Barrier(Barrier::Wait)
                     && inst.args.iter().all(|&arg| function.as_const(arg) == Some(0))
             }
-            Op::Special(Special::FlatThreadId) | Op::Fence(..) | Op::Clock { .. } => false,
+            Op::Special(Special::FlatThreadId) | Op::SlotAddress(_) | Op::Fence(..) | Op::Clock { .. } => false,
             _ => true,
         };
         size += weight(inst.op);
