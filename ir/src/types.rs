@@ -56,3 +56,9 @@ impl Type {
         Type::from_bits(self.bits() * 2)
     }
 }
+
+/// Each type with the number of its equals before it. Lists that share values by this key never use one twice.
+pub(crate) fn ranked(types: impl IntoIterator<Item = Type>) -> impl Iterator<Item = (Type, u32)> {
+    let mut taken = rustc_hash::FxHashMap::default();
+    types.into_iter().map(move |ty| (ty, *taken.entry(ty).and_modify(|rank| *rank += 1).or_default()))
+}

@@ -1,10 +1,12 @@
 //! Gives every cycle a single entry. A cycle with several gets a new header, which dispatches on a selector.
 
 use crate::analysis::{Cfg, Dominators};
+use crate::types::ranked;
 use crate::{Block, Builder, Edge, Function, Table, Type, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// More entries share the header's parameters, or every edge would carry those of all. Analyses know more of separate ones.
+/// More entries share the header's parameters, or every edge would carry those of all.
+/// Analyses know more of separate ones.
 const FEW_ENTRIES: usize = 8;
 
 /// Adds blocks and never copies one. Dominance among the old blocks is unchanged.
@@ -57,18 +59,17 @@ fn merge_entries(function: &mut Function, cfg: &Cfg, entries: &[Block]) {
     // For each entry, where its parameters are among the header's.
     let (mut places, mut common) = (Vec::new(), FxHashMap::default());
     for &entry in entries {
-        let (types, mut taken) = (function.types(function.blocks[entry].params.iter().copied()), FxHashMap::default());
+        let types = function.types(function.blocks[entry].params.iter().copied());
         if entries.len() <= FEW_ENTRIES {
             common.clear();
         }
-        let place = |&ty: &Type| {
-            let rank = *taken.entry(ty).and_modify(|rank| *rank += 1).or_insert(0);
+        let place = |(ty, rank)| {
             *common.entry((ty, rank)).or_insert_with(|| {
                 function.add_param(header, ty);
                 function.blocks[header].params.len() - 1
             })
         };
-        places.push(Vec::from_iter(types.iter().map(place)));
+        places.push(Vec::from_iter(ranked(types).map(place)));
     }
     let params = function.blocks[header].params.clone();
     let unused: Values = params.iter().map(|&param| function.undefined(function.ty(param))).collect();

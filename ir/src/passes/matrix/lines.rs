@@ -5,12 +5,12 @@
 
 use super::fragments;
 use super::rearrange::shuffle;
-use crate::{Builder, Matrix, MatrixLanes, MatrixUnit, Op, Special, Tiles, Type, Value, Values};
+use crate::{Builder, Matrix, MatrixLanes, MatrixUnit, Op, Special, Type, Value, Values};
 
 /// This lane's four elements of A × B: two columns in each of the two tiles of rows.
 pub fn products(b: &Builder, unit: MatrixUnit, size: u32, operands: &[Value]) -> Values {
-    let [(a_tiles, a_registers), (_, b_registers), _] = fragments(unit.product(), operands);
-    let a_tiles = Tiles { is_interleaved: unit.is_interleaved[0], ..a_tiles };
+    let [(_, a_registers), (_, b_registers), _] = fragments(unit.product(), operands);
+    let [a_tiles, ..] = unit.tiles();
     let lane = b.and(b.special(Special::FlatThreadId), size - 1);
     let (line, group, sums_per_lane) = (b.and(lane, 15), b.div_u(lane, 16), 256 / size);
 

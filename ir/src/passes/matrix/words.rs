@@ -5,7 +5,7 @@
 
 use super::fragments;
 use super::rearrange::shuffle;
-use crate::{Builder, Matrix, MatrixUnit, Op, Special, Tiles, Type, Value, Values};
+use crate::{Builder, Matrix, MatrixUnit, Op, Special, Type, Value, Values};
 
 /// Register `which` of lane `source`, where each lane has its own wishes. There are one or two registers.
 fn fetch(b: &Builder, registers: &[Value], which: Value, source: Value) -> Value {
@@ -15,8 +15,8 @@ fn fetch(b: &Builder, registers: &[Value], which: Value, source: Value) -> Value
 
 /// This lane's four elements of A × B: two columns in each of the two tiles of rows. `width` is 8 or 16.
 pub fn products(b: &Builder, unit: MatrixUnit, width: u32, operands: &[Value]) -> Values {
-    let [(a_tiles, a_registers), (_, b_registers), _] = fragments(unit.product(), operands);
-    let a_tiles = Tiles { is_interleaved: unit.is_interleaved[0], ..a_tiles };
+    let [(_, a_registers), (_, b_registers), _] = fragments(unit.product(), operands);
+    let [a_tiles, ..] = unit.tiles();
     let lane = b.and(b.special(Special::FlatThreadId), 31);
     let (quad, member) = (b.div_u(lane, 4), b.and(lane, 3));
     // A register of the unit's B or sum holds this many rows, of which this lane has one.

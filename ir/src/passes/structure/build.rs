@@ -2,6 +2,7 @@
 
 use super::plan::{Plan, Route, Step};
 use crate::analysis::Cfg;
+use crate::types::ranked;
 use crate::{Block, BlockData, Builder, Edge, Entity, Function, Loop, Merge, Table, Terminator, Type, Var};
 use rustc_hash::FxHashMap;
 
@@ -39,16 +40,12 @@ pub fn build(function: &mut Function, plan: &Plan, shares_params: &Table<Block, 
     };
     let mut common = FxHashMap::default();
     for &block in &plan.cfg.order[1..] {
-        let (b, mut taken) = (&wiring.b, FxHashMap::<Type, u32>::default());
-        let variable = |&param| {
-            let ty = b.ty(param);
-            if !shares_params[block] {
-                return b.variable(ty);
-            }
-            let place = *taken.entry(ty).and_modify(|place| *place += 1).or_default();
-            *common.entry((ty, place)).or_insert_with(|| b.variable(ty))
+        let b = &wiring.b;
+        let variable = |(ty, rank)| match shares_params[block] {
+            true => *common.entry((ty, rank)).or_insert_with(|| b.variable(ty)),
+            false => b.variable(ty),
         };
-        wiring.params[block] = old[block].params.iter().map(variable).collect();
+        wiring.params[block] = ranked(old[block].params.iter().map(|&param| b.ty(param))).map(variable).collect();
     }
     plan.cfg.order.iter().for_each(|&block| wiring.block(block, &old[block]));
 
