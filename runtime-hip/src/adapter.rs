@@ -59,7 +59,6 @@ impl Adapter {
                 watchdog: false,
                 separate_copy_engine: false,
                 imports_host_memory: true,
-                // HIP maps memory only at addresses that it has reserved itself.
                 maps_memory: false,
                 reserves_addresses: false,
             },

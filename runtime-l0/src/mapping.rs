@@ -60,8 +60,7 @@ impl Physical {
         // Intel's driver keeps one address for each piece of the device's memory.
         if self.is_mapped.swap(true, Ordering::AcqRel) {
             return Err(Error::Unsupported(
-                "under Level Zero, memory has one mapping at a time; unmap it first, or set CUVEE_BACKEND=vulkan"
-                    .into(),
+                "under Level Zero, memory has one mapping at a time; unmap it first".into(),
             ));
         }
         let (context, bytes) = (self.context.clone(), bytes as usize);
