@@ -69,13 +69,15 @@ bitflags::bitflags! {
         const SUBGROUP_REDUCE = 1 << 30;
         /// Atomic minimum, maximum, and, or and xor work in all global memory. PCIe does not carry them to the host's.
         const GLOBAL_ATOMIC_LOGIC = 1 << 31;
+        /// Those matrix units that are in quads load factors from shared memory into the lanes where PTX has them.
+        const MATRIX_LOADS = 1 << 32;
         /// Workgroups start in the order of their ids.
         const ORDERED_WORKGROUPS = 1 << 40;
     }
 }
 
 bitflags::bitflags! {
-    /// Optional ways to spell things, which only an emitter reads.
+    /// Optional ways to spell things, which change no result.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
     pub struct Dialect: u32 {
         /// `SPV_KHR_maximal_reconvergence`.
@@ -93,6 +95,8 @@ bitflags::bitflags! {
         /// Where f32 denormals are kept, a multiply-add is spelled as a multiply and an add, which the driver fuses.
         /// NVIDIA's `Fma` flushes in every mode.
         const CONTRACTED_FMA = 1 << 7;
+        /// The operand of a bit count is hidden. NVIDIA's driver counts a widened value as if its sign were extended.
+        const HIDDEN_BIT_COUNT = 1 << 8;
         /// Narrow values are joined with shifts, not bitcasts. With 16 lanes, Mesa 26's lavapipe overruns its stack
         /// when it compiles a pack.
         const SHIFTED_PACK = 1 << 12;

@@ -27,6 +27,7 @@ pub fn lower(module: Module, variant: &Variant, capabilities: &Capabilities) -> 
     lower_threads(&mut kernel)?;
     let local_bytes = lower_operations(&mut kernel)?;
     structure::structure(&mut kernel.body)?;
+    matrix::load_whole(&mut kernel);
     check("structuring", &kernel.body)?;
     let Kernel { body, interface, shared_bytes, flush_denormals32, .. } = kernel;
     Ok(Lowered { body, interface, shared_bytes, local_bytes, flush_denormals32 })
@@ -83,9 +84,8 @@ fn simplify(kernel: &mut Kernel) -> Result<()> {
 /// Uses what is known of the launch: the block's shape always, and more in a specialised variant.
 /// Returns the block to run, which changes if threads or blocks were merged.
 fn optimise(kernel: &mut Kernel) -> Result<[u32; 3]> {
-    const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
     let (body, grid) = (&mut kernel.body, kernel.variant.assumptions.grid);
-    let mut extent = Extent { block: kernel.variant.block, grid: grid.unwrap_or(LARGEST_GRID) };
+    let mut extent = Extent { block: kernel.variant.block, grid: grid.unwrap_or(Extent::LARGEST_GRID) };
     unroll_loops(body, extent);
     hoist::invariants(body);
     hoist::accumulators(body);
@@ -111,7 +111,10 @@ fn optimise(kernel: &mut Kernel) -> Result<[u32; 3]> {
     kernel.interface.workgroup_size = extent.threads();
     clean_up(body);
     if matrix::compute_addresses(body, extent.threads()) {
-        fold_ranges(body, extent);
+        // Each round takes the constant of a tile out of one more mask or shift.
+        (0..2).for_each(|_| fold_ranges(body, extent));
+        offsets::separate(body, extent);
+        clean_up(body);
         hoist::invariants(body);
     }
     check("optimisation", body)?;

@@ -104,9 +104,11 @@ fn gpu() -> Capabilities {
 
 fn nvidia() -> Capabilities {
     Capabilities {
-        features: Features::all() - Features::FLUSH32 - Features::EXACT_DIVIDE32 - Features::ROUND_TRIP16,
-        dialect: (gpu().dialect | Dialect::PRESERVE_DENORMALS64 | Dialect::CONTRACTED_FMA) - Dialect::ROUND_TO_NEAREST,
+        features: Features::all() - Features::EXACT_DIVIDE32 - Features::ROUND_TRIP16,
+        dialect: (gpu().dialect | Dialect::PRESERVE_DENORMALS64 | Dialect::CONTRACTED_FMA | Dialect::HIDDEN_BIT_COUNT)
+            - Dialect::ROUND_TO_NEAREST,
         max_shared_bytes: 48 * KIB,
+        max_private_bytes: 8 * KIB,
         matrix_units: vec![
             MatrixUnit::new(16, 8, 16, Element::F16, Element::F32),
             MatrixUnit::new(16, 8, 16, Element::F16, Element::F16),
@@ -156,6 +158,7 @@ fn lavapipe() -> Capabilities {
             - Features::FMA16
             - Features::MASKED_LOADS
             - Features::MATRICES
+            - Features::MATRIX_LOADS
             - Features::DENORMALS32
             - Features::DENORMALS64
             - Features::ACCURATE_EXP_LOG

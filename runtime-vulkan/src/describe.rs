@@ -115,14 +115,18 @@ fn flags<T: FromIterator<T>, const N: usize>(offered: [(T, vk::Bool32); N]) -> T
 
 fn capabilities(support: &Support, kind: DeviceKind, options: Options) -> Capabilities {
     let limits = &support.core.limits;
-    let is_intel = support.core.vendor_id == 0x8086;
     Capabilities {
         features: features(support, kind),
         dialect: dialect(support),
         subgroup_size: subgroup_size(support),
         max_shared_bytes: limits.max_compute_shared_memory_size,
-        // Intel's compiler fails above 256 KiB for a subgroup, spills included.
-        max_private_bytes: if is_intel { 4 << 10 } else { 32 << 10 },
+        max_private_bytes: match support.core.vendor_id {
+            // Intel's compiler fails above 256 KiB for a subgroup, spills included.
+            0x8086 => 4 << 10,
+            // NVIDIA's fails at 16 KiB.
+            0x10de => 8 << 10,
+            _ => 32 << 10,
+        },
         max_inline_argument_bytes: limits.max_push_constants_size.min(256),
         matrix_units: support.matrix_units.clone(),
         address_bias: match support.driver() {
@@ -187,6 +191,7 @@ fn dialect(support: &Support) -> Dialect {
         (Dialect::PRESERVE_DENORMALS64, controls.shader_denorm_preserve_float64 | is_nvidia),
         (Dialect::FLUSH_DENORMALS32, controls.shader_denorm_flush_to_zero_float32 & vk::Bool32::from(independent)),
         (Dialect::SHIFTED_PACK, (support.driver() == vk::DriverId::MESA_LLVMPIPE && subgroup_size(support) > 8).into()),
+        (Dialect::HIDDEN_BIT_COUNT, is_nvidia),
         (Dialect::ROUND_TO_NEAREST, rounds & !is_nvidia),
     ])
 }

@@ -7,6 +7,7 @@ use cuvee_ir::{
     Axis, Capabilities, Def, Dialect, Error, Function, InstData, Lowered, Op, Result, Special, Table, Type, Value,
 };
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, MemorySemantics, StorageClass};
+use std::collections::HashMap;
 
 const ID_BOUND_WORD: usize = 3;
 const MAX_ID_BOUND: u32 = 0x3f_ffff;
@@ -22,6 +23,8 @@ pub struct Emitter<'a> {
     defined: Table<Value, (Id, Shape)>,
     /// The latest cast of each value, and the label of the block that holds it.
     casts: Table<Value, (Id, Shape, Id)>,
+    /// Each factor that was loaded whole, under its first register.
+    pub factors: HashMap<Value, Id>,
     pub label: Id,
     built_ins: Vec<(BuiltIn, Id)>,
 }
@@ -38,6 +41,7 @@ impl<'a> Emitter<'a> {
             arrays: Arrays::new(function),
             defined: function.values.values().map(|value| (0, Shape::int(value.ty))).collect(),
             casts: function.values.side((0, Shape::BOOL, 0)),
+            factors: HashMap::new(),
             label: 0,
             built_ins: Vec::new(),
         }
@@ -112,6 +116,7 @@ impl<'a> Emitter<'a> {
             Op::Matrix(cuvee_ir::Matrix::Native(unit) | cuvee_ir::Matrix::Rearranged(unit)) => {
                 self.multiply(unit, inst)
             }
+            Op::Matrix(cuvee_ir::Matrix::Load(factor)) => self.load_factor(factor, inst),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(..) => self.memory(inst),
             Op::Special(special) => self.special(special, inst),
             Op::Clock { device_wide } => {

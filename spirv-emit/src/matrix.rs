@@ -1,9 +1,12 @@
-//! Cooperative matrices, filled and read element by element in the order that the probe found.
+//! Cooperative matrices: loaded whole, or filled and read element by element in the order that the probe found.
 
 use crate::emitter::Emitter;
 use crate::writer::{Id, Shape};
-use cuvee_ir::{Element, InstData, MatrixLanes, MatrixUnit, Type, Value};
-use spirv::{Capability, CooperativeMatrixOperands, CooperativeMatrixUse as Use, FPEncoding, Op as Spv, Scope};
+use cuvee_ir::{Access, Element, Factor, InstData, MatrixLanes, MatrixShape, MatrixUnit, Space, Type, Value};
+use spirv::{
+    Capability, CooperativeMatrixLayout, CooperativeMatrixOperands, CooperativeMatrixUse as Use, FPEncoding,
+    MemoryAccess, Op as Spv, Scope,
+};
 
 /// The types of one element, of a register's elements, and of the whole matrix.
 #[derive(Clone, Copy)]
@@ -16,15 +19,10 @@ struct Types {
 
 impl Emitter<'_> {
     pub fn multiply(&mut self, unit: MatrixUnit, inst: &InstData) -> Option<()> {
-        self.out.require(Capability::CooperativeMatrixKHR);
-        self.out.require_extension("SPV_KHR_cooperative_matrix");
         let (shape, sum_element) = (unit.own_shape(), unit.own_sum());
-        let (m, n, k) = (shape.m.into(), shape.n.into(), shape.k.into());
-        let [a, b, sum] = [
-            self.matrix_types(unit.factor, [m, k], Use::MatrixAKHR)?,
-            self.matrix_types(unit.factor, [k, n], Use::MatrixBKHR)?,
-            self.matrix_types(sum_element, [m, n], Use::MatrixAccumulatorKHR)?,
-        ];
+        let (m, n) = (shape.m.into(), shape.n.into());
+        let [a, b] = [self.factor_types(unit, false)?, self.factor_types(unit, true)?];
+        let sum = self.matrix_types(sum_element, [m, n], Use::MatrixAccumulatorKHR)?;
         let addend_count = if unit.lanes == MatrixLanes::Quads { inst.results.len() } else { 0 };
         let (factors, addends) = inst.args.split_at(inst.args.len() - addend_count);
         let (left, right) = factors.split_at(factors.len() * m as usize / (m + n) as usize);
@@ -53,7 +51,32 @@ impl Emitter<'_> {
         Some(())
     }
 
+    pub fn load_factor(&mut self, factor: Factor, inst: &InstData) -> Option<()> {
+        use CooperativeMatrixLayout::{ColumnMajorKHR, RowMajorKHR};
+        let (types, row) = (self.factor_types(factor.unit, factor.is_b)?, Shape::U32.times(4));
+        let layout = if factor.is_b == factor.is_transposed { RowMajorKHR } else { ColumnMajorKHR };
+        let operands = [
+            self.pointer(Access::plain(Space::Shared), row, inst.args[0])?,
+            self.out.u32(layout as u32),
+            self.out.u32(u32::from(factor.pitch) / row.bytes()),
+            MemoryAccess::NON_PRIVATE_POINTER.bits(),
+        ];
+        self.factors
+            .insert(inst.results.first(), self.out.typed(Spv::CooperativeMatrixLoadKHR, types.matrix, &operands));
+        Some(())
+    }
+
+    fn factor_types(&mut self, unit: MatrixUnit, is_b: bool) -> Option<Types> {
+        let MatrixShape { m, n, k } = unit.own_shape();
+        match is_b {
+            false => self.matrix_types(unit.factor, [m.into(), k.into()], Use::MatrixAKHR),
+            true => self.matrix_types(unit.factor, [k.into(), n.into()], Use::MatrixBKHR),
+        }
+    }
+
     fn matrix_types(&mut self, element: Element, size: [u32; 2], role: Use) -> Option<Types> {
+        self.out.require(Capability::CooperativeMatrixKHR);
+        self.out.require_extension("SPV_KHR_cooperative_matrix");
         let scalar = match element {
             Element::F32 | Element::F16 => self.out.ty(Shape::float(element.bits())),
             Element::S8 | Element::S32 => {
@@ -85,20 +108,38 @@ impl Emitter<'_> {
         Some(Types { element: scalar, register, matrix, per_register: element.per_register() })
     }
 
+    fn elements(&mut self, types: Types, register: Value) -> Vec<Id> {
+        if types.per_register == 4 {
+            // NVIDIA's compiler makes fewer instructions of shifts than of a vector of bytes.
+            let word = self.int(register);
+            let byte = |index: u32| {
+                let distance = self.out.u32(8 * index);
+                let moved = self.out.op(Spv::ShiftRightLogical, Shape::U32, &[word, distance]);
+                self.out.typed(Spv::SConvert, types.element, &[moved])
+            };
+            return (0..4).map(byte).collect();
+        }
+        let shape = self.shape(register);
+        let mut elements = self.value(register, shape);
+        if self.out.ty(shape) != types.register {
+            elements = self.out.typed(Spv::Bitcast, types.register, &[elements]);
+        }
+        match types.per_register {
+            1 => vec![elements],
+            count => (0..count)
+                .map(|index| self.out.typed(Spv::CompositeExtract, types.element, &[elements, index]))
+                .collect(),
+        }
+    }
+
     /// Without registers, it is all zeros.
     fn filled(&mut self, types: Types, registers: &[Value]) -> Id {
+        if let Some(&loaded) = registers.first().and_then(|first| self.factors.get(first)) {
+            return loaded;
+        }
         let mut matrix = None;
         for (&register, first) in registers.iter().zip((0..).step_by(types.per_register as usize)) {
-            let shape = self.shape(register);
-            let mut elements = self.value(register, shape);
-            if self.out.ty(shape) != types.register {
-                elements = self.out.typed(Spv::Bitcast, types.register, &[elements]);
-            }
-            for index in 0..types.per_register {
-                let element = match types.per_register {
-                    1 => elements,
-                    _ => self.out.typed(Spv::CompositeExtract, types.element, &[elements, index]),
-                };
+            for (element, index) in self.elements(types, register).into_iter().zip(0..) {
                 matrix = Some(match matrix {
                     None => self.out.typed(Spv::CompositeConstruct, types.matrix, &[element]),
                     Some(matrix) => {

@@ -187,7 +187,7 @@ impl Emitter<'_> {
         Some(())
     }
 
-    fn pointer(&mut self, access: Access, shape: Shape, address: Value) -> Option<Id> {
+    pub fn pointer(&mut self, access: Access, shape: Shape, address: Value) -> Option<Id> {
         if self.out.is_kernel {
             return self.kernel_pointer(access, shape, address);
         }

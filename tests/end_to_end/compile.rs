@@ -31,6 +31,7 @@ pub fn trials() -> Result<Vec<Trial>> {
     }
     trials.push(trial("compile::no_ptx", || refuses("refuse_no_ptx", "0 compiled, 1 refused\n", "PTX")));
     trials.push(trial("compile::unsupported", || refuses("refuse_instruction", "1 compiled, 1 refused\n", "wgmma")));
+    trials.push(trial("compile::whole_factors", only_regular_factors_are_loaded_whole));
     trials.push(trial("check::a_working_program", check_passes_a_working_program));
     trials.push(trial("check::each_obstacle", check_names_each_obstacle));
     Ok(trials)
@@ -65,6 +66,18 @@ fn valid_for_every_target(program: &Program) -> Result<()> {
         ensure!(run.stdout == format!("{files} compiled, 0 refused\n"), "{files} files, but {}", run.stdout);
         validate(output.path()).context(target)?;
     }
+    Ok(())
+}
+
+/// No rig has such units, so the program's results are checked only on a GPU.
+fn only_regular_factors_are_loaded_whole() -> Result<()> {
+    let (output, mut command) = (tempfile::tempdir()?, tools()?.cuvee.command());
+    command.args(["compile", "--target", "nvidia-hopper", "--block", "96", "--emit", "ir", "-o"]).arg(output.path());
+    command.arg(build("programs/matrix_tiles.cu")?).finish_within(LIMIT)?.succeeded()?;
+    let count = |file| Ok(std::fs::read_to_string(file)?.matches("Matrix(Load").count());
+    // By their names, the kernels are in the order of the program's layouts.
+    let counts = files_in(output.path(), "ir")?.into_iter().map(count).collect::<Result<Vec<_>>>()?;
+    ensure!(counts == [2, 2, 0, 0, 1, 2], "{counts:?}");
     Ok(())
 }
 

@@ -85,8 +85,9 @@ impl Span {
     }
 
     /// The aligned stretch of `bytes` that holds this span, if enough is known of the base to tell.
-    pub fn chunk(self, bytes: i64, alignments: &super::Alignments) -> Option<Span> {
-        let (bits, remainder) = self.base.map(|base| alignments.of(base)).map_or((8, 0), |it| (it.bits, it.remainder));
+    pub fn chunk(self, bytes: i64, known: &super::KnownBits) -> Option<Span> {
+        let (bits, remainder) =
+            self.base.map(|base| known.of(base).residue()).map_or((8, 0), |it| (it.bits, it.remainder));
         let chunk =
             Span { offset: self.offset - (self.offset + i64::from(remainder)).rem_euclid(bytes), bytes, ..self };
         (1 << bits >= bytes && chunk.covers(self)).then_some(chunk)

@@ -255,6 +255,8 @@ pub struct Extent {
 }
 
 impl Extent {
+    pub const LARGEST_GRID: [u32; 3] = [i32::MAX as u32, 65535, 65535];
+
     pub fn threads(self) -> u32 {
         self.block.iter().product()
     }

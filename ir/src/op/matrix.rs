@@ -191,6 +191,36 @@ impl MatrixUnit {
     }
 }
 
+/// A or B of a unit in quads, as it lies in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Factor {
+    pub unit: MatrixUnit,
+    pub is_b: bool,
+    /// Lines are adjacent, where otherwise the elements of a line are. Only for elements of 16 bits.
+    pub is_transposed: bool,
+    /// The bytes from one run of adjacent elements to the next.
+    pub pitch: u16,
+}
+
+impl Factor {
+    pub fn tiles(self) -> Tiles {
+        self.unit.tiles()[usize::from(self.is_b)]
+    }
+
+    /// The bytes from one quad to the next, and from one of its members to the next.
+    pub fn lane_steps(self) -> [u32; 2] {
+        if self.is_transposed { [2, 2 * u32::from(self.pitch)] } else { [self.pitch.into(), 4] }
+    }
+
+    /// Where the first lane's registers lie, or if it is transposed, their halves.
+    pub fn offsets(self) -> impl Iterator<Item = u32> {
+        let ([quad, member], halves) = (self.lane_steps(), 1 + u32::from(self.is_transposed));
+        let of_tile =
+            move |(line, depth)| (0..halves).map(move |half| 8 * line * quad + (8 * depth + half) * member / 2);
+        self.tiles().all().into_iter().flat_map(of_tile)
+    }
+}
+
 /// The registers of A, B and C to those of D. All 32 lanes take part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Matrix {
@@ -199,4 +229,7 @@ pub enum Matrix {
     /// The registers of A and B, in the unit's own lanes and shape, to the 32-bit elements of A × B. The whole subgroup
     /// takes part.
     Rearranged(MatrixUnit),
+    /// An aligned address in shared memory, the same in every lane, to the registers of a factor. Only a native product
+    /// uses them, all together.
+    Load(Factor),
 }

@@ -1,15 +1,20 @@
 //! Lowers the integer operations that devices lack, or do slowly.
 
-use crate::{Binary, Builder, Features, Kernel, Op, Type, Value, replaced_by};
+use super::float::unknown_zero;
+use crate::{Binary, Builder, Dialect, Features, Kernel, Op, Type, Unary, Value, replaced_by};
 
 pub fn lower(kernel: &mut Kernel) {
     let has_dot_product = kernel.capabilities.has(Features::DOT_PRODUCT);
+    let hides_counts = kernel.capabilities.dialect.contains(Dialect::HIDDEN_BIT_COUNT);
     kernel.body.rewrite(|b, inst| match (inst.op, &inst.args[..]) {
         (Op::Binary(op), &[dividend, divisor]) if op.is_division() => replaced_by(divide(b, op, dividend, divisor)),
         // NVIDIA's driver miscompiles a loop that sums the upper half of an invariant product, in the direct spelling.
         (Op::Binary(op @ (Binary::MulHighU | Binary::MulHighS)), &[left, right]) if b.ty(left) == Type::B32 => {
             let [left, right] = [left, right].map(|factor| b.resize(factor, Type::B64, op == Binary::MulHighS));
             replaced_by(b.high(b.mul(left, right)))
+        }
+        (op @ Op::Unary(Unary::PopCount), &[word]) if hides_counts => {
+            replaced_by(b.op(op, &[b.xor(word, unknown_zero(b))], Type::B32))
         }
         (Op::Dot4 { left_signed, right_signed }, &[left, right]) if !has_dot_product => {
             let byte = |word, index, signed| b.resize(b.part(word, Type::B8, index), Type::B32, signed);

@@ -3,6 +3,7 @@
 
 mod generate;
 mod intervals;
+mod known_bits;
 mod machine;
 
 use cuvee_ir::{

@@ -10,6 +10,8 @@ pub struct Quirks {
     /// Subgroups take turns from the last to the first.
     pub backwards: bool,
     pub sums_in_f16: bool,
+    /// A factor that is loaded whole has the members of each quad in reverse.
+    pub reverses_members: bool,
 }
 
 /// The kernel's global memory at its end, or what it did wrong.
@@ -79,6 +81,11 @@ impl Lockstep<'_, '_> {
                     assert_eq!(active.len(), self.lanes.len());
                     let sums = crate::matrices::multiply(unit, self.lanes, self.quirks);
                     self.lanes.iter_mut().zip(sums).for_each(|(lane, sums)| lane.finish(&sums));
+                }
+                Op::Matrix(op) => {
+                    assert_eq!(active.len(), 32);
+                    let results = crate::matrices::in_quads(op, self.lanes, memory, self.quirks);
+                    self.lanes.iter_mut().zip(results).for_each(|(lane, results)| lane.finish(&results));
                 }
                 _ => active.iter().for_each(|&lane| self.lanes[lane].step(memory)),
             }

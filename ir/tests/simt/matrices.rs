@@ -1,10 +1,10 @@
-//! Matrix units that keep elements in other lanes than PTX does, each where Mesa's cooperative matrices load it.
+//! Models of matrix units: one with PTX's lanes, and those that keep each element where Mesa's matrices load it.
 
-use cuvee_ir::{Capabilities, Element, Features, MatrixLanes, MatrixUnit, Module, Variant, passes};
+use cuvee_ir::{Capabilities, Element, Features, Matrix, MatrixLanes, MatrixUnit, Module, Space, Variant, passes};
 use half::f16;
 
 use crate::device::{self, Quirks};
-use crate::thread::Thread;
+use crate::thread::{Memory, Thread};
 
 const LAYOUTS: [MatrixLanes; 4] =
     [MatrixLanes::Lines, MatrixLanes::CopiedLines, MatrixLanes::Words { width: 8 }, MatrixLanes::Words { width: 16 }];
@@ -23,8 +23,7 @@ pub fn multiply(unit: MatrixUnit, lanes: &[Thread], quirks: Quirks) -> Vec<Vec<u
             _ if is_b => ((word * n + line) % 32, (word * n + line) / 32),
             _ => ((line * words + word) % 32, (line * words + word) / 32),
         };
-        let bits = lanes[lane].arg(register + usize::from(is_b) * first_of_b) >> (step % per_word * bits);
-        if unit.factor == Element::S8 { f32::from(bits as i8) } else { f16::from_bits(bits as u16).to_f32() }
+        number(unit, lanes[lane].arg(register + usize::from(is_b) * first_of_b) >> (step % per_word * bits))
     };
     let sum = |lane: usize, register: usize| {
         let (row, column) = match unit.lanes {
@@ -43,10 +42,53 @@ pub fn multiply(unit: MatrixUnit, lanes: &[Thread], quirks: Quirks) -> Vec<Vec<u
     (0..32).map(|lane| (0..m * n / 32).map(|register| sum(lane, register)).collect()).collect()
 }
 
-/// The units of a layout, and those that the self-test finds equal to the product by shuffles.
-fn probed(lanes: MatrixLanes, quirks: Quirks) -> [Vec<MatrixUnit>; 2] {
-    let claimed = MatrixUnit::of_mesa(lanes).to_vec();
-    let mut capabilities = Capabilities { matrix_units: claimed.clone(), ..crate::device(32, Features::empty()) };
+/// The results of each lane, for a unit of 16 by 8 with sums of 32 bits whose tiles are not interleaved.
+pub fn in_quads(op: Matrix, lanes: &[Thread], memory: &mut Memory, quirks: Quirks) -> Vec<Vec<u64>> {
+    let unit = match op {
+        Matrix::Native(unit) => unit,
+        Matrix::Load(factor) => {
+            let (start, pitch, bytes) =
+                (lanes[0].arg(0), u64::from(factor.pitch), u64::from(factor.unit.factor.bits() / 8));
+            assert!(lanes.iter().all(|lane| lane.arg(0) == start) && (start | pitch) % 16 == 0);
+            let mut register = |lane: u64, register: u64| {
+                let member = (lane % 4) ^ if quirks.reverses_members { 3 } else { 0 };
+                let (line, word) = (register / 2 * 8 + lane / 4, register % 2 * 4 + member);
+                (0..4 / bytes).fold(0, |bits, part| {
+                    let step = word * 4 / bytes + part;
+                    let offset =
+                        if factor.is_transposed { step * pitch + line * bytes } else { line * pitch + step * bytes };
+                    bits | memory.read(Space::Shared, start + offset, bytes as u32) << (8 * bytes * part)
+                })
+            };
+            let count = factor.tiles().registers() as u64;
+            return (0..32).map(|lane| (0..count).map(|index| register(lane, index)).collect()).collect();
+        }
+        _ => panic!("{op:?} was not lowered"),
+    };
+    let (per_word, bits) = (unit.factor.per_register() as usize, unit.factor.bits() as usize);
+    let element = |first: usize, line: usize, step: usize| {
+        let word = step / per_word;
+        number(unit, lanes[line % 8 * 4 + word % 4].arg(first + line / 8 * 2 + word / 4) >> (step % per_word * bits))
+    };
+    let sum = |lane: usize, register: usize| {
+        let (row, column) = (register / 2 * 8 + lane / 4, lane % 4 * 2 + register % 2);
+        let products: f32 = (0..8 * per_word).map(|step| element(0, row, step) * element(4, column, step)).sum();
+        let addend = lanes[lane].arg(6 + register) as u32;
+        u64::from(match unit.factor {
+            Element::S8 => addend.wrapping_add_signed(products as i32),
+            _ => (f32::from_bits(addend) + products).to_bits(),
+        })
+    };
+    (0..32).map(|lane| (0..4).map(|register| sum(lane, register)).collect()).collect()
+}
+
+fn number(unit: MatrixUnit, bits: u64) -> f32 {
+    if unit.factor == Element::S8 { f32::from(bits as i8) } else { f16::from_bits(bits as u16).to_f32() }
+}
+
+/// What the self-test makes of a device that claims these units.
+fn probed(claimed: &[MatrixUnit], quirks: Quirks) -> Capabilities {
+    let mut capabilities = Capabilities { matrix_units: claimed.to_vec(), ..crate::device(32, Features::empty()) };
     let mut run = |module: Module, capabilities: &Capabilities, threads, words: &mut [u32]| {
         let lowered = cuvee_ir::lower(module, &Variant::new([threads, 1, 1]), capabilities).unwrap();
         let memory = device::run(&lowered, capabilities, quirks)?;
@@ -54,20 +96,31 @@ fn probed(lanes: MatrixLanes, quirks: Quirks) -> [Vec<MatrixUnit>; 2] {
         Ok::<_, String>(())
     };
     passes::matrix::probe(&mut capabilities, &mut run);
-    [claimed, capabilities.matrix_units]
+    capabilities
 }
 
 #[test]
 fn fragments_reach_each_kind_of_unit_and_come_back() {
     for lanes in LAYOUTS {
-        let [claimed, kept] = probed(lanes, Quirks::default());
-        assert_eq!(kept, claimed);
+        let claimed = MatrixUnit::of_mesa(lanes);
+        assert_eq!(probed(&claimed, Quirks::default()).matrix_units, claimed);
     }
 }
 
 /// ANV imitates the units of Arc in that way on older GPUs.
 #[test]
 fn a_unit_that_sums_in_f16_is_dropped() {
-    let [_, kept] = probed(MatrixLanes::Words { width: 8 }, Quirks { sums_in_f16: true, ..Quirks::default() });
+    let claimed = MatrixUnit::of_mesa(MatrixLanes::Words { width: 8 });
+    let kept = probed(&claimed, Quirks { sums_in_f16: true, ..Quirks::default() }).matrix_units;
     assert_eq!(Vec::from_iter(kept.iter().map(|unit| unit.factor)), [Element::S8]);
+}
+
+#[test]
+fn factors_are_loaded_whole_only_if_they_land_in_the_right_lanes() {
+    let claimed =
+        [MatrixUnit::new(16, 8, 16, Element::F16, Element::F32), MatrixUnit::new(16, 8, 32, Element::S8, Element::S32)];
+    for reverses_members in [false, true] {
+        let found = probed(&claimed, Quirks { reverses_members, ..Quirks::default() });
+        assert_eq!((found.has(Features::MATRIX_LOADS), &found.matrix_units[..]), (!reverses_members, &claimed[..]));
+    }
 }

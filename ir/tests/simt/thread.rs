@@ -23,7 +23,7 @@ impl Memory {
         &mut all[address as usize..][..count as usize]
     }
 
-    fn read(&mut self, space: Space, address: u64, count: u32) -> u64 {
+    pub fn read(&mut self, space: Space, address: u64, count: u32) -> u64 {
         self.bytes(space, address, count).iter().rev().fold(0, |above, &byte| above << 8 | u64::from(byte))
     }
 

@@ -25,6 +25,7 @@ mod tests;
 
 pub use contract::contract;
 pub use probe::{MEASURED, Runner, probe};
+pub(super) use shield::unknown_zero;
 
 use crate::{
     Arithmetic, Builder, Features, Float, FloatCompare, FloatMode, Format, Kernel, NativeFloat, Op, Result, Type,

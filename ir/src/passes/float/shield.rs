@@ -86,7 +86,7 @@ pub fn shield(kernel: &mut Kernel) {
 }
 
 /// A grid is less than 2^16 deep. No bit of this follows from a driver's ranges, since the subtraction could wrap.
-fn unknown_zero(b: &Builder) -> Value {
+pub fn unknown_zero(b: &Builder) -> Value {
     let last = b.sub(b.special(Special::WorkgroupCount(Axis::Z)), 1);
     b.mul_high_u(last, last)
 }

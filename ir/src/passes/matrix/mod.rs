@@ -1,10 +1,12 @@
 //! Lowers matrix products to the device's matrix units where one fits, and otherwise to shuffles.
 
+mod addresses;
 mod lines;
 mod probe;
 mod rearrange;
 mod rows;
 mod shuffles;
+mod whole;
 mod words;
 
 use crate::{
@@ -15,6 +17,7 @@ use crate::{
 pub use probe::probe;
 pub use rearrange::move_lanes;
 pub use rows::compute_addresses;
+pub use whole::load_whole;
 
 const ALL_LANES: u32 = u32::MAX;
 

@@ -3,9 +3,10 @@
 
 use super::{ALL_LANES, is_usable, on_unit, shuffles};
 use crate::passes::float::Runner;
+use crate::passes::memory::words::regroup;
 use crate::{
-    Access, Builder, Capabilities, Element, Features, Float, FloatMode, Format, Function, MatrixLanes, MatrixUnit,
-    Module, Op, Space, Special, Synchronize, Terminator, Type, Value, Values, Warp,
+    Access, Barrier, Builder, Capabilities, Element, Factor, Features, Float, FloatMode, Format, Function, Matrix,
+    MatrixLanes, MatrixUnit, Module, Op, Space, Special, Synchronize, Terminator, Type, Value, Values, Warp,
 };
 
 /// Leaves the units that work, each with its order.
@@ -28,6 +29,21 @@ pub fn probe<E: std::fmt::Display>(capabilities: &mut Capabilities, run: &mut Ru
     let is_precise = |unit: &MatrixUnit| right.contains(&MatrixUnit { sum: unit.own_sum(), ..*unit });
     capabilities.matrix_units = right.iter().copied().filter(is_precise).collect();
     capabilities.features.set(Features::MATRICES, !capabilities.matrix_units.is_empty());
+    probe_loads(capabilities, run);
+}
+
+/// Two factors that are filled by the register give the right product in any order along k. One that is loaded does not.
+fn probe_loads<E: std::fmt::Display>(capabilities: &mut Capabilities, run: &mut Runner<E>) {
+    let units: Vec<_> =
+        capabilities.matrix_units.iter().copied().filter(|unit| unit.lanes == MatrixLanes::Quads).collect();
+    let mut agreeing_lanes = [0];
+    capabilities.features |= Features::MATRIX_LOADS;
+    if !units.is_empty()
+        && let Err(error) = run(loading_module(&units), capabilities, 32, &mut agreeing_lanes)
+    {
+        log::warn!("the driver's loads of cooperative matrices do not work: {error}");
+    }
+    capabilities.features.set(Features::MATRIX_LOADS, agreeing_lanes == [ALL_LANES]);
 }
 
 /// The unit in each order that makes a difference.
@@ -55,6 +71,22 @@ fn scrambled(b: &Builder, element: Element, bits: u32, seed: u32) -> Value {
     b.concatenate(&parts.collect::<Values>())
 }
 
+fn operands(b: &Builder, unit: MatrixUnit) -> Values {
+    let elements = unit.tiles().into_iter().zip([unit.factor, unit.factor, unit.sum]);
+    let elements = elements.flat_map(|(tiles, element)| std::iter::repeat_n(element, tiles.registers()));
+    let bits = if unit.sum == Element::F16 { 3 } else { 8 };
+    elements.zip(0..).map(|(element, seed)| scrambled(b, element, bits, seed)).collect()
+}
+
+fn all_equal(b: &Builder, got: &[Value], wanted: &[Value]) -> Value {
+    got.iter().zip(wanted).fold(b.bool(true), |all, (&got, &wanted)| b.and(all, b.eq(got, wanted)))
+}
+
+fn report(b: &Builder, address: Value, agrees: Value) {
+    let lanes = b.op(Op::Sync(Synchronize::Warp(Warp::Ballot)), &[b.u32(ALL_LANES), agrees], Type::B32);
+    b.if_then(b.eq(b.lane(), 0), || b.store(Access::plain(Space::Global), address, lanes));
+}
+
 /// Stores, for each order of each unit, the lanes of each warp in which it gives the right sums.
 fn module(units: &[MatrixUnit], warps: u32) -> Module {
     let mut function = Function::new("matrix_probe", &[], &[]);
@@ -62,20 +94,50 @@ fn module(units: &[MatrixUnit], warps: u32) -> Module {
     let warp = b.resize_u(b.div_u(b.special(Special::FlatThreadId), 32), Type::B64);
     let mut address = b.add(b.argument(Type::B64, 0), b.mul(warp, 4));
     for &unit in units {
-        let (MatrixUnit { factor, sum, .. }, product) = (unit, unit.product());
-        let elements = unit.tiles().into_iter().zip([factor, factor, sum]);
-        let elements = elements.flat_map(|(tiles, element)| std::iter::repeat_n(element, tiles.registers()));
-        let bits = if sum == Element::F16 { 3 } else { 8 };
-        let operands: Values = elements.zip(0..).map(|(element, seed)| scrambled(&b, element, bits, seed)).collect();
+        let (product, operands) = (unit.product(), operands(&b, unit));
         let expected = shuffles::multiply(&b, product, &operands, false, shuffles::within_warp);
         for candidate in orders(unit) {
-            let sums = on_unit(&b, candidate, product, &operands).into_iter().zip(&expected);
-            let agrees = sums.fold(b.bool(true), |all, (got, &wanted)| b.and(all, b.eq(got, wanted)));
-            let lanes = b.op(Op::Sync(Synchronize::Warp(Warp::Ballot)), &[b.u32(ALL_LANES), agrees], Type::B32);
-            b.if_then(b.eq(b.lane(), 0), || b.store(Access::plain(Space::Global), address, lanes));
+            report(&b, address, all_equal(&b, &on_unit(&b, candidate, product, &operands), &expected));
             address = b.add(address, 4 * warps);
         }
     }
     b.terminate(Terminator::Exit);
     Module::new(function, 8)
+}
+
+/// Stores the lanes in which no product changes when either factor passes through shared memory, in either direction.
+fn loading_module(units: &[MatrixUnit]) -> Module {
+    const PITCH: u16 = 48;
+    const SHARED: Access = Access::plain(Space::Shared);
+    let mut function = Function::new("matrix_load_probe", &[], &[]);
+    let b = Builder::new(&mut function);
+    let (mut agrees, mut shared_bytes) = (b.bool(true), 0);
+    for &unit in units {
+        let operands = operands(&b, unit);
+        let multiply = |args: &[Value]| -> Values {
+            let types = vec![Type::B32; unit.tiles()[2].registers()];
+            b.emit(Op::Matrix(Matrix::Native(unit)), args, &types).iter().collect()
+        };
+        let expected = multiply(&operands);
+        let directions = if unit.factor.bits() == 16 { &[false, true][..] } else { &[false] };
+        for (is_b, &is_transposed) in
+            [false, true].into_iter().flat_map(|is_b| directions.iter().map(move |it| (is_b, it)))
+        {
+            let factor = Factor { unit, is_b, is_transposed, pitch: PITCH };
+            let ([quad, member], ty) = (factor.lane_steps(), if is_transposed { Type::B16 } else { Type::B32 });
+            let own = b.add(b.mul(b.div_u(b.lane(), 4), quad), b.mul(b.and(b.lane(), 3), member));
+            let places: Values = factor.offsets().map(|offset| b.add(own, shared_bytes + offset)).collect();
+            let (mut args, first) = (operands.clone(), if is_b { unit.tiles()[0].registers() } else { 0 });
+            let registers = &mut args[first..][..factor.tiles().registers()];
+            places.iter().zip(regroup(&b, registers, ty)).for_each(|(&place, part)| b.store(SHARED, place, part));
+            b.emit(Op::Sync(Synchronize::Barrier(Barrier::Wait)), &[b.u32(0), b.u32(0)], &[]);
+            let parts: Values = places.iter().map(|&place| b.load(SHARED, ty, place)).collect();
+            registers.copy_from_slice(&regroup(&b, &parts, Type::B32));
+            agrees = b.and(agrees, all_equal(&b, &multiply(&args), &expected));
+            shared_bytes += 16 * u32::from(PITCH);
+        }
+    }
+    report(&b, b.argument(Type::B64, 0), agrees);
+    b.terminate(Terminator::Exit);
+    Module { shared_bytes, ..Module::new(function, 8) }
 }

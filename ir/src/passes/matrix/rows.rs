@@ -86,7 +86,11 @@ impl Lane<'_, '_> {
         }
         let producer = b.function().producer(value).cloned();
         let theirs = match (depth, producer) {
-            (Some(_), Some(inst)) if inst.args.is_empty() => b.or(b.and(value, !31u32), self.lane),
+            (Some(_), Some(inst)) if inst.args.is_empty() => {
+                // With its constant outermost, the lanes of several tiles share the rest of their address.
+                let [lane, tile] = b.operands_of(self.lane, Op::Binary(Binary::Add)).unwrap_or([self.lane, b.u32(0)]);
+                b.add(b.add(b.and(value, !31u32), lane), tile)
+            }
             (Some(_), Some(inst)) => {
                 b.op(inst.op, &inst.args.iter().map(|&arg| self.value(arg)).collect::<Values>(), b.ty(value))
             }

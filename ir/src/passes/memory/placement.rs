@@ -1,9 +1,11 @@
 //! Gives the remaining slots their addresses, and moves shared or local memory that exceeds the device's limit
 //! to the launch's scratch memory.
 
+use super::overflow::Overflow;
+use crate::passes::ssa::prepend;
 use crate::{
-    Access, Axis, Builder, Error, Implicit, Kernel, Op, Order, Result, Scope, Space, Special, Table, Type, Value,
-    Values, replaced_by,
+    Access, Axis, Builder, Error, Implicit, InstData, Kernel, Op, Order, Result, Scope, Space, Special, Table, Type,
+    Value, Values, replaced_by,
 };
 
 /// CUDA's own limits.
@@ -13,34 +15,29 @@ pub const MAX_SHARED_BYTES: u32 = 227 << 10;
 /// Returns the bytes of local memory that each thread keeps in a private array.
 pub fn place(kernel: &mut Kernel) -> Result<u32> {
     let local_bytes = lay_out_slots(kernel)?;
-    kernel.shared_bytes = kernel.shared_bytes.next_multiple_of(Access::MAX_BYTES);
-    let spilled = |bytes: u32, limit| if bytes > limit { u64::from(bytes) } else { 0 };
-    let shared = spilled(kernel.shared_bytes, kernel.capabilities.max_shared_bytes);
-    let local = spilled(local_bytes, kernel.capabilities.max_private_bytes);
+    let (body, threads) = (&mut kernel.body, kernel.interface.workgroup_size);
+    let sizes @ [all_shared, limit] =
+        [kernel.shared_bytes.next_multiple_of(Access::MAX_BYTES), kernel.capabilities.max_shared_bytes];
+    let mut overflow = (all_shared > limit).then(|| Overflow::plan(body, threads, sizes));
+    kernel.shared_bytes = overflow.as_ref().map_or(all_shared, |overflow| overflow.kept);
+    let shared = overflow.as_ref().map_or(0, |overflow| u64::from(all_shared - overflow.first_moved));
+    let local = if local_bytes > kernel.capabilities.max_private_bytes { u64::from(local_bytes) } else { 0 };
     let reserved = kernel.interface.scratch_bytes_per_block;
     if shared + local + reserved == 0 {
         return Ok(local_bytes);
     }
-    let threads = u64::from(kernel.interface.workgroup_size);
-    let per_block = (shared + local * threads + reserved).next_multiple_of(256);
+    let per_block = (shared + local * u64::from(threads) + reserved).next_multiple_of(256);
     kernel.interface.scratch_bytes_per_block = per_block;
-    kernel.body.rewrite(|b, inst| {
-        let (mut op, mut args) = (inst.op, inst.args.clone());
-        if op == Op::Special(Special::BlockScratch) {
-            return replaced_by(b.add(block_scratch(b, per_block), per_block - reserved));
+    let scratch = prepend(body, body.entry, |b| block_scratch(b, per_block));
+    body.rewrite(|b, inst| match inst.op.access().map(|access| access.space) {
+        Some(Space::Shared) => overflow.as_mut()?.access(b, inst, scratch),
+        Some(Space::Local) if local != 0 => {
+            Some(in_global(b, inst, b.add(scratch, b.add(interleaved(b, inst.args[0], threads), shared))))
         }
-        let in_block = match op.access().map(|access| access.space) {
-            Some(Space::Shared) if shared != 0 => b.resize_u(args[0], Type::B64),
-            Some(Space::Local) if local != 0 => b.add(interleaved(b, args[0], threads), shared),
-            _ => return (shared != 0).then(|| order_global(b, inst)).flatten(),
-        };
-        let access = op.access_mut()?;
-        *access = Access { space: Space::Global, scope: Scope::Block, ..*access };
-        args[0] = b.add(block_scratch(b, per_block), in_block);
-        Some(b.emit_like(inst, op, &args))
+        _ if inst.op == Op::Special(Special::BlockScratch) => replaced_by(b.add(scratch, per_block - reserved)),
+        _ => (shared != 0).then(|| order_global(b, inst)).flatten(),
     });
     if shared != 0 {
-        kernel.shared_bytes = 0;
         kernel.note_emulation("shared memory in global memory");
     }
     if local == 0 {
@@ -48,6 +45,15 @@ pub fn place(kernel: &mut Kernel) -> Result<u32> {
     }
     kernel.note_emulation("local memory in global memory");
     Ok(0)
+}
+
+pub(super) fn in_global(b: &Builder, inst: &InstData, address: Value) -> Values {
+    let (mut op, mut args) = (inst.op, inst.args.clone());
+    if let Some(access) = op.access_mut() {
+        *access = Access { space: Space::Global, scope: Scope::Block, ..*access };
+    }
+    args[0] = address;
+    b.emit_like(inst, op, &args)
 }
 
 fn lay_out_slots(kernel: &mut Kernel) -> Result<u32> {
@@ -85,12 +91,12 @@ fn block_scratch(b: &Builder, per_block: u64) -> Value {
 }
 
 /// Threads' rows of 16 bytes alternate, so that lanes which use the same local address touch neighbouring memory.
-fn interleaved(b: &Builder, address: Value, threads: u64) -> Value {
+fn interleaved(b: &Builder, address: Value, threads: u32) -> Value {
     let row = b.add(b.mul(b.div_u(address, Access::MAX_BYTES), threads), b.special(Special::FlatThreadId));
     b.resize_u(b.add(b.mul(row, Access::MAX_BYTES), b.rem_u(address, Access::MAX_BYTES)), Type::B64)
 }
 
-fn order_global(b: &Builder, inst: &crate::InstData) -> Option<Values> {
+fn order_global(b: &Builder, inst: &InstData) -> Option<Values> {
     let Op::Sync(sync) = inst.op else { return None };
     Some(b.emit_like(inst, Op::Sync(sync.ordering_global()), &inst.args))
 }

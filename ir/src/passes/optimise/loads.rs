@@ -1,6 +1,6 @@
 //! Replaces loads by values that were just stored or loaded, and merges neighbouring loads into vectors.
 
-use crate::analysis::{Alignments, Classes, Nest, Span};
+use crate::analysis::{Classes, KnownBits, Nest, Span};
 use crate::passes::memory::words::regroup;
 use crate::{Access, Block, Builder, Function, Inst, InstData, Op, Order, Space, Table, Type, Value, Values};
 use rustc_hash::FxHashMap;
@@ -29,7 +29,7 @@ enum Source {
 
 pub fn merge(function: &mut Function) {
     let nest = Nest::new(function);
-    let alignments = Alignments::new(function, &nest.cfg);
+    let known = KnownBits::new(function, &nest.cfg);
     let seen = versions(function, &nest);
     let mut sources: FxHashMap<Value, Source> = FxHashMap::default();
     let (mut groups, mut open) = (Vec::<Group>::new(), FxHashMap::default());
@@ -49,7 +49,7 @@ pub fn merge(function: &mut Function) {
             }
             // Local memory is only ever accessed a word at a time.
             let widths = if access.space == Space::Local { &[][..] } else { &[16, 8, 4] };
-            let chunk = widths.iter().find_map(|&bytes| span.chunk(bytes, &alignments)).unwrap_or(span);
+            let chunk = widths.iter().find_map(|&bytes| span.chunk(bytes, &known)).unwrap_or(span);
             let index =
                 open.entry((access, past_other_stores(function, &seen, inst, chunk), chunk)).or_insert(groups.len());
             if groups.get(*index).is_none_or(|group| !nest.dominators.dominates(group.block, block)) {
@@ -76,7 +76,7 @@ pub fn merge(function: &mut Function) {
             Source::Store(store) => (stored[&store], b.function().insts[store].args[1..].into()),
             Source::Group(index) if groups[index].loads.len() == 1 => return None,
             Source::Group(index) => {
-                loaded[index].get_or_insert_with(|| load_all(b, inst, &groups[index], &alignments)).clone()
+                loaded[index].get_or_insert_with(|| load_all(b, inst, &groups[index], &known)).clone()
             }
         };
         let ty = b.ty(first);
@@ -86,9 +86,9 @@ pub fn merge(function: &mut Function) {
 }
 
 /// One load, in place of the group's first, that covers them all.
-fn load_all(b: &Builder, first: &InstData, group: &Group, alignments: &Alignments) -> (Span, Values) {
+fn load_all(b: &Builder, first: &InstData, group: &Group, known: &KnownBits) -> (Span, Values) {
     let own = group.loads[0].1;
-    let chunks = [2, 4, 8, 16].into_iter().filter_map(|bytes| own.chunk(bytes, alignments));
+    let chunks = [2, 4, 8, 16].into_iter().filter_map(|bytes| own.chunk(bytes, known));
     let whole =
         std::iter::once(own).chain(chunks).find(|chunk| group.loads.iter().all(|&(_, span)| chunk.covers(span)));
     let whole = whole.unwrap_or(own);

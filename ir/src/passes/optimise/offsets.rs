@@ -1,6 +1,6 @@
 //! Rewrites each address as a base plus a constant, so that neighbouring accesses share their base.
 
-use crate::analysis::{Alignments, Extent, Interval, Nest, Ranges};
+use crate::analysis::{Extent, Interval, KnownBits, Nest, Ranges};
 use crate::{Binary, Builder, Def, Function, Op, Space, Type, Value};
 
 const MAX_DEPTH: u32 = 10;
@@ -10,10 +10,10 @@ const MAX_OFFSET: u64 = 1 << 22;
 pub fn separate(function: &mut Function, extent: Extent) {
     let nest = Nest::with_preheaders(function);
     let ranges = Ranges::new(function, &nest, extent);
-    let alignments = Alignments::new(function, &nest.cfg);
+    let known = KnownBits::new(function, &nest.cfg);
     function.rewrite(|b, inst| {
         inst.op.access().filter(|access| access.space != Space::Param)?;
-        let mut splitter = Splitter { b, alignments: &alignments, ranges: &ranges, visits: 0 };
+        let mut splitter = Splitter { b, known: &known, ranges: &ranges, visits: 0 };
         let (base, offset) = splitter.split(inst.args[0], MAX_DEPTH);
         (base != inst.args[0]).then(|| {
             let mut args = inst.args.clone();
@@ -25,7 +25,7 @@ pub fn separate(function: &mut Function, extent: Extent) {
 
 struct Splitter<'a, 'f> {
     b: &'a Builder<'f>,
-    alignments: &'a Alignments,
+    known: &'a KnownBits,
     ranges: &'a Ranges,
     visits: u32,
 }
@@ -61,7 +61,7 @@ impl Splitter<'_, '_> {
                 (base != left).then(|| (b.binary(op, base, right), offset))
             }
             (Op::Binary(Binary::Or), &[left, right]) => {
-                let low = self.alignments.of(left);
+                let low = self.known.of(left).residue();
                 let addend =
                     b.as_const(right).filter(|bits| bits >> low.bits == 0 && bits & u64::from(low.remainder) == 0)?;
                 let (base, offset) = self.split(left, depth);

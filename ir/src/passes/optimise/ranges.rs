@@ -1,19 +1,19 @@
-//! Simplifies integer operations whose operands are known to lie in a range.
+//! Simplifies integer operations whose operands are known to lie in a range, or to have certain bits.
 
-use crate::analysis::{Alignments, Extent, Interval, Nest, Ranges};
+use crate::analysis::{Extent, Interval, KnownBits, Nest, Ranges};
 use crate::{Binary, Builder, Compare, Def, Effect, Function, InstData, Op, Type, Value, replaced_by};
 
 pub fn fold(function: &mut Function, extent: Extent) {
     let nest = Nest::with_preheaders(function);
     let ranges = Ranges::new(function, &nest, extent);
-    let alignments = Alignments::new(function, &nest.cfg);
+    let known = KnownBits::new(function, &nest.cfg);
     function.rewrite(|b, inst| {
         let result = inst.results.iter().next().filter(|_| inst.op.effect() == Effect::Pure)?;
         let ty = b.ty(result);
-        if let Some(number) = ranges.of(result).as_point() {
-            return replaced_by(b.constant(ty, number as u64));
+        if let Some(number) = ranges.of(result).as_point().map(i64::cast_unsigned).or(known.of(result).as_const()) {
+            return replaced_by(b.constant(ty, number));
         }
-        if let Some(simpler) = without_low_addend(b, inst, &alignments) {
+        if let Some(simpler) = unmasked(inst, &known).or_else(|| without_addend(b, inst, &known)) {
             return replaced_by(simpler);
         }
         let (Op::Binary(op), Def::Result(id)) = (inst.op, b.function().values[result].def) else { return None };
@@ -46,22 +46,29 @@ fn cheaper(b: &Builder, op: Binary, inst: &InstData, [left, right]: [Interval; 2
     }
 }
 
-/// Takes out of an operation a constant addend that only fills low bits of an aligned value, where the operation's
-/// own constant is aligned too. Neighbouring threads and trips then share the operation.
-fn without_low_addend(b: &Builder, inst: &InstData, alignments: &Alignments) -> Option<Value> {
+/// The operand of an `and` that loses no bit to the other.
+fn unmasked(inst: &InstData, known: &KnownBits) -> Option<Value> {
+    let (Op::Binary(Binary::And), &[value, mask]) = (inst.op, &inst.args[..]) else { return None };
+    (known.of(value).zeros | known.of(mask).ones == u64::MAX).then_some(value)
+}
+
+/// Takes out of an operation a constant addend that only fills zero bits. For a division or a comparison, they must be
+/// the lowest, and the operation's own constant aligned too. Neighbouring threads and trips then share the operation.
+fn without_addend(b: &Builder, inst: &InstData, known: &KnownBits) -> Option<Value> {
     use Binary::*;
     use Compare::*;
     let &[left, right] = &inst.args[..] else { return None };
     let (sum, constant) = b.as_const(right).map(|bits| (left, bits)).or_else(|| Some((right, b.as_const(left)?)))?;
     let [base, addend] = b.operands_of(sum, Op::Binary(Add))?;
-    let low = b.as_const(addend).filter(|&bits| bits >> alignments.of(base).zeros() == 0)?;
-    let unit = (low + 1).next_power_of_two();
-    let is_multiple = |number: u64| number.is_multiple_of(unit);
+    let filling = b.as_const(addend).filter(|&bits| bits & !known.of(base).zeros == 0)?;
+    let is_low = filling >> known.of(base).residue().zeros() == 0;
+    let is_multiple = |number: u64| is_low && number.is_multiple_of((filling + 1).next_power_of_two());
     match (inst.op, sum == left) {
-        (Op::Binary(op @ (ShrU | ShrS)), true) if constant >= unit.ilog2().into() => Some(b.binary(op, base, constant)),
-        (Op::Binary(And), true) => Some(b.add(b.and(base, constant), low & constant)),
+        (Op::Binary(op @ (ShrU | ShrS | And)), true) if op != ShrS || filling < b.ty(base).sign_bit() => {
+            Some(b.add(b.binary(op, base, right), b.binary(op, addend, right)))
+        }
         (Op::Binary(DivU), true) if is_multiple(constant) => Some(b.div_u(base, constant)),
-        (Op::Binary(RemU), true) if is_multiple(constant) => Some(b.add(b.rem_u(base, constant), low)),
+        (Op::Binary(RemU), true) if is_multiple(constant) => Some(b.add(b.rem_u(base, constant), filling)),
         (Op::Compare(op @ (LtU | LtS)), true) if is_multiple(constant) => Some(b.compare(op, base, right)),
         (Op::Compare(op @ (LeU | LeS)), true) if is_multiple(constant.wrapping_add(1)) => {
             Some(b.compare(op, base, right))

@@ -1,6 +1,6 @@
 //! Within each block, removes stores that are overwritten unread, and merges neighbouring stores into vectors.
 
-use crate::analysis::{Alignments, Cfg, Classes, Span};
+use crate::analysis::{Cfg, Classes, KnownBits, Span};
 use crate::passes::memory::words::regroup;
 use crate::{Access, Builder, Function, Inst, Op, Order, Space, Type, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,7 +19,7 @@ struct Edits {
 
 pub fn merge(function: &mut Function) {
     let cfg = Cfg::new(function);
-    let alignments = Alignments::new(function, &cfg);
+    let known = KnownBits::new(function, &cfg);
     for &block in &cfg.order {
         let (mut runs, mut edits) = (Vec::<(usize, Run)>::new(), Edits::default());
         for &inst in &function.blocks[block].insts {
@@ -39,7 +39,7 @@ pub fn merge(function: &mut Function) {
                 None => Classes::disturbed_by(data.op).contains(*of),
             };
             let ended: Vec<_> = runs.extract_if(.., ends).collect();
-            ended.into_iter().for_each(|(_, run)| edits.merge_run(function, run, &alignments));
+            ended.into_iter().for_each(|(_, run)| edits.merge_run(function, run, &known));
             if let (true, Some(class), Some(span)) = (is_store, class, span) {
                 match runs.iter_mut().find(|(of, _)| *of == class) {
                     Some((_, run)) => run.push((inst, span)),
@@ -47,7 +47,7 @@ pub fn merge(function: &mut Function) {
                 }
             }
         }
-        runs.into_iter().for_each(|(_, run)| edits.merge_run(function, run, &alignments));
+        runs.into_iter().for_each(|(_, run)| edits.merge_run(function, run, &known));
         if !edits.removed.is_empty() {
             let insts = std::mem::take(&mut function.blocks[block].insts);
             edits.apply(&Builder::at(function, block), insts);
@@ -56,7 +56,7 @@ pub fn merge(function: &mut Function) {
 }
 
 impl Edits {
-    fn merge_run(&mut self, function: &Function, mut run: Run, alignments: &Alignments) {
+    fn merge_run(&mut self, function: &Function, mut run: Run, known: &KnownBits) {
         // Local memory is only ever accessed a word at a time.
         run.retain(|&(inst, _)| !matches!(function.insts[inst].op, Op::Store(Access { space: Space::Local, .. })));
         let mut next = 0;
@@ -65,8 +65,7 @@ impl Edits {
                 let inside = run.iter().filter(|(_, other)| chunk.covers(*other));
                 chunk.bytes > span.bytes && inside.map(|(_, other)| other.bytes).sum::<i64>() == chunk.bytes
             };
-            let Some(chunk) = [16, 8, 4].into_iter().filter_map(|bytes| span.chunk(bytes, alignments)).find(is_full)
-            else {
+            let Some(chunk) = [16, 8, 4].into_iter().filter_map(|bytes| span.chunk(bytes, known)).find(is_full) else {
                 next += 1;
                 continue;
             };
