@@ -103,7 +103,8 @@ void wrong_arguments(cublasHandle_t handle) {
   STATUS(INVALID_VALUE, cublasSgemmStridedBatched(handle, N, N, 8, 8, 8, &one, a.at(), 8, 0, a.at(), 8, 0, &one, c.at(), 8, 0, -1));
   STATUS(NOT_SUPPORTED, cublasGemmEx(handle, N, N, 4, 4, 4, &one, a.at(), F64, 4, a.at(), F32, 4, &one, c.at(), F32, 4,
                                      CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
-  STATUS(INVALID_VALUE, cublasSgemv(handle, N, 8, 8, &one, a.at(), 8, a.at(), 0, &one, c.at(), 1));
+  STATUS(INVALID_VALUE, cublasSgemv(handle, N, 8, 8, &one, a.at(), 7, a.at(), 1, &one, c.at(), 1));
+  STATUS(INVALID_VALUE, cublasSger(handle, 8, 8, &one, a.at(), 0, a.at(), 1, c.at(), c.ld));
   STATUS(INVALID_VALUE, cublasSsyrk(handle, CUBLAS_FILL_MODE_LOWER, N, 8, 8, &one, a.at(), 8, &one, c.at(), 7));
   STATUS(INVALID_VALUE, cublasStrsm(handle, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, N, CUBLAS_DIAG_UNIT, 4, 8, &one, a.at(), 4, c.at(), 8));
   STATUS(INVALID_VALUE, cublasSgeam(handle, CUBLAS_OP_T, N, 8, 8, &one, c.at(), c.ld, &one, a.at(), 8, c.at(), c.ld));
@@ -111,6 +112,15 @@ void wrong_arguments(cublasHandle_t handle) {
   BLAS(cublasSaxpy(handle, -1, &one, a.at(), 1, c.at(), 1));
   c.check_unchanged("a wrong call");
   CHECK(!strcmp(cublasGetStatusName(CUBLAS_STATUS_INVALID_VALUE), "CUBLAS_STATUS_INVALID_VALUE"));
+}
+
+void repeated_element(cublasHandle_t handle) {
+  Matrix a(F32, 9, 20), x(F32, 1, 1), y = Matrix::column(F32, 9, 1);
+  const float one = 1, zero = 0;
+  BLAS(cublasSgemv(handle, N, 9, 20, &one, a.at(), a.ld, x.at(), 0, &zero, y.at(), 1));
+  y.check("gemv with an increment of zero", F32, 20, [&](int row, int, int) {
+    return product(1, 20, [&](int i) { return a(row, i); }, [&](int) { return x(0, 0); }, 0, 0);
+  });
 }
 
 void copies() {
@@ -141,7 +151,8 @@ void matmul(cublasLtHandle_t handle, Type type, int n, cublasLtEpilogue_t epilog
   Matrix bias = Matrix::column(type, m, 1);
   cublasLtMatrixLayout_t layouts[] = {layout_of(a, by_rows), layout_of(b, by_rows), layout_of(c, by_rows), layout_of(d, by_rows)};
   cublasLtMatmulDescOpaque_t description;
-  void *bias_pointer = bias.at(), *read_back = nullptr;
+  // NVIDIA's refuses row order with a pointer to a bias, even one that it would not use.
+  void *bias_pointer = epilogue & CUBLASLT_EPILOGUE_BIAS ? (void*)bias.at() : nullptr, *read_back = nullptr;
   size_t written = 0;
   BLAS(cublasLtMatmulDescInit(&description, CUBLAS_COMPUTE_32F, F32));
   BLAS(cublasLtMatmulDescSetAttribute(&description, CUBLASLT_MATMUL_DESC_TRANSA, &of_a, sizeof of_a));
@@ -196,6 +207,7 @@ int main() {
   streams_and_capture(handle);
   scalars(handle);
   wrong_arguments(handle);
+  repeated_element(handle);
   copies();
   BLAS(cublasDestroy(handle));
 

@@ -12,6 +12,8 @@ pub struct View {
     pub strides: [i64; 2],
     pub batch: Batch,
     pub is_conjugated: bool,
+    /// Its adjacent elements may be accessed past their end, up to a multiple of the widest access.
+    pub is_padded: bool,
 }
 
 /// Where the matrices of a batch are.
@@ -42,6 +44,11 @@ pub struct Layout {
 impl Layout {
     pub const NEAR: u32 = 2048;
 
+    /// How many elements one access may take along an axis.
+    pub fn width_along(self, axis: usize) -> u32 {
+        if axis == self.along { self.width } else { 1 }
+    }
+
     #[must_use]
     pub fn at_most(self, width: u32) -> Self {
         Self { width: self.width.min(width), ..self }
@@ -51,12 +58,12 @@ impl Layout {
 impl View {
     /// In column-major order.
     pub fn matrix(ty: DataType, address: u64, leading: i64) -> Self {
-        Self { ty, address, strides: [1, leading], batch: Batch::Strided(0), is_conjugated: false }
+        Self { ty, address, strides: [1, leading], batch: Batch::Strided(0), is_conjugated: false, is_padded: false }
     }
 
     /// One column, which every further column repeats. With a negative increment, the first element is the last in memory.
     pub fn vector(ty: DataType, address: u64, batch: Batch, length: i64, increment: i64) -> Self {
-        let column = Self { ty, address, strides: [increment, 0], batch, is_conjugated: false };
+        let column = Self { strides: [increment, 0], batch, ..Self::matrix(ty, address, 0) };
         if increment < 0 && length > 0 && address != 0 { column.from([1 - length, 0]) } else { column }
     }
 
@@ -102,7 +109,8 @@ impl View {
         };
         let lines = if size[1 - along] > 1 { self.bytes(self.strides[1 - along]) } else { 0 };
         let widest = if is_dense { Access::MAX_BYTES } else { 1 };
-        let aligned = 1u32 << (starts | lines | self.bytes(size[along] as i64) | u64::from(widest)).trailing_zeros();
+        let length = if self.is_padded { 0 } else { self.bytes(size[along] as i64) };
+        let aligned = 1u32 << (starts | lines | length | u64::from(widest)).trailing_zeros();
         let near_stride = u64::from(u32::MAX / (2 * Layout::NEAR));
         Layout {
             ty: self.ty,

@@ -154,6 +154,11 @@ impl Program {
         Ok(Self { texts, index, hash: OnceLock::new(), address_taken: OnceLock::new() })
     }
 
+    /// Whether it is cuvee's own IR, as a maths library builds.
+    pub fn is_built(&self) -> bool {
+        matches!(&self.texts[..], [text] if text.starts_with(IMAGE_MARK))
+    }
+
     /// Identifies the program's PTX.
     pub fn hash(&self) -> [u8; 32] {
         *self.hash.get_or_init(|| {

@@ -101,6 +101,8 @@ impl Family {
             request.recorded || state.launches <= OBSERVED_IN_FULL || state.launches.is_multiple_of(SAMPLE_INTERVAL);
         let chosen = match settings().specialise {
             Specialise::Always if state.variants.len() < MAX_FORCED => Some((Fit::Exact, assumptions())),
+            // A library has fitted its kernel to the launch already, and folding its sizes made products slower.
+            Specialise::Background if request.kernel.library().program().is_built() => None,
             Specialise::Background if is_sampled && state.history.wants_more(admitted) => {
                 let sizes = request.configuration.grid.into_iter().chain(self.shape.block);
                 let threads = sizes.fold(1, |threads: u64, size| threads.saturating_mul(size.into()));

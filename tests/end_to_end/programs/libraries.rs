@@ -21,6 +21,7 @@ const RUNS: &[(&str, &str, &str)] = &[
     ("complex_routines", "", "routines 2 c mgst"),
     ("software_f64", "CUVEE_DISABLE=fp64", "gemm 3 d"),
     ("specialised", "CUVEE_SPECIALISE=always CUVEE_ADDRESS_BIAS=1", "routines 1 d gt"),
+    ("copied_operands", "CUVEE_GEMM_TILE=small+copy", "gemm 4 hi"),
     ("l0_api", "", "api"),
     ("l0_gemm", "", "gemm 3 hz"),
 ];
@@ -70,7 +71,8 @@ fn images(lab: &Lab, start: &str) -> Result<Vec<PathBuf>> {
 /// They run on the fallback here, and must also compile for a device that has units.
 fn matrix_units() -> Result<()> {
     let lab = Lab::new(8)?;
-    passes(&lab, "CUVEE_GEMM_TILE=mma-small", "gemm 1 hbi")?;
+    passes(&lab, "CUVEE_GEMM_TILE=mma-small", "gemm 1 h")?;
+    passes(&lab, "CUVEE_GEMM_TILE=mma-medium", "gemm 1 bi")?;
     for image in images(&lab, "cublas_mma")? {
         let output = tempfile::tempdir()?;
         compile(&image, "nvidia-hopper", output.path())?.succeeded()?;

@@ -115,14 +115,18 @@ impl TypedArray {
     }
 
     pub fn vector(self, length: Int) -> View {
-        View::vector(self.ty, self.address, Batch::Strided(0), length, self.step)
+        self.vectors(Batch::Strided(0), length)
     }
 
-    /// Level 2 refuses the increment of zero that level 1 takes.
-    pub fn column(self, batch: Batch, length: Int) -> Result<View> {
+    pub fn vectors(self, batch: Batch, length: Int) -> View {
+        View::vector(self.ty, self.address, batch, length, self.step)
+    }
+
+    /// Most of level 2 refuses the increment of zero that level 1 and GEMV take.
+    pub fn column(self, length: Int) -> Result<View> {
         not_negative(&[length])?;
         require(self.step != 0, "an increment is zero")?;
-        Ok(View::vector(self.ty, self.address, batch, length, self.step))
+        Ok(self.vector(length))
     }
 }
 

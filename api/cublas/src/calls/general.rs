@@ -8,9 +8,6 @@ use crate::kernels::output::Output;
 use crate::kernels::product::Product;
 use crate::kernels::{Extent, transform};
 
-/// What is not a batch.
-pub(super) const SINGLE: Batch = Batch::Strided(0);
-
 #[rustfmt::skip]
 fn times_vectors(
     handle: Handle, operation: Operation, size: Size, scalars: [Pointer; 2], [a, x, y]: [(TypedArray, Batch); 3],
@@ -19,7 +16,7 @@ fn times_vectors(
     not_negative(&[batches])?;
     let [rows, depth] = operation.size(size.get());
     let a = operation.of(a.0.matrix(size.get())?).in_batch(a.1);
-    let (b, y) = (x.0.column(x.1, depth)?, y.0.column(y.1, rows)?);
+    let (b, y) = (x.0.vectors(x.1, depth), y.0.vectors(y.1, rows));
     // Unlike GEMM, this leaves y as it is when there is nothing to add.
     if [rows, depth, batches].contains(&0) {
         return Ok(());
@@ -58,7 +55,7 @@ pub fn gemv_strided(
 pub fn ger(
     ty: DataType, conjugates: bool, handle: Handle, size: Size, alpha: Pointer, x: Array, y: Array, sum: Array,
 ) -> Result {
-    let (a, y) = (x.of(ty).column(SINGLE, size.rows)?, y.of(ty).column(SINGLE, size.columns)?);
+    let (a, y) = (x.of(ty).column(size.rows)?, y.of(ty).column(size.columns)?);
     let output = Output::update(handle.scalar(ty, alpha)?, Scalar::constant(ty, 1.0), sum.of(ty).matrix(size.get())?);
     let b = View { is_conjugated: conjugates, ..y.transposed() };
     Product { extent: Extent::new(size.get(), 1), depth: 1, a, b, output }.run(&handle.queue)

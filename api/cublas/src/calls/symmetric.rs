@@ -2,7 +2,6 @@
 
 use cuvee_maths::{DataType, Result, Scalar, View, require};
 
-use super::general::SINGLE;
 use super::handle::Handle;
 use crate::abi::{Array, Fill, Int, Operation, Pointer, RankShape, Side, Size};
 use crate::kernels::Extent;
@@ -68,7 +67,7 @@ pub fn rank_1(
     ty: DataType, is_hermitian: bool, handle: Handle, fill: Fill, order: Int, alpha: Pointer, x: Array, sum: Array,
 ) -> Result {
     let update = Update::new(ty, is_hermitian, RankShape { fill, operation: Operation::Plain, order, depth: 1 }, sum)?;
-    let x = x.of(ty).column(SINGLE, order)?;
+    let x = x.of(ty).column(order)?;
     update.run(handle, [handle.scalar(update.scale(), alpha)?, Scalar::constant(ty, 1.0)], x, x)
 }
 
@@ -105,6 +104,6 @@ pub fn times_vector(
     alpha: Pointer, a: Array, x: Array, beta: Pointer, y: Array,
 ) -> Result {
     let (square, size) = ((a.of(ty).matrix([order; 2])?, fill == Fill::Lower), Size { rows: order, columns: 1 });
-    let output = handle.update(ty, [alpha, beta], y.of(ty).column(SINGLE, order)?)?;
-    times_square(handle, Side::Left, size, square, structure, x.of(ty).column(SINGLE, order)?, output)
+    let output = handle.update(ty, [alpha, beta], y.of(ty).column(order)?)?;
+    times_square(handle, Side::Left, size, square, structure, x.of(ty).column(order)?, output)
 }

@@ -2,7 +2,6 @@
 
 use cuvee_maths::{Batch, DataType, Result, Scalar, View};
 
-use super::general::SINGLE;
 use super::handle::Handle;
 use super::symmetric::times_square;
 use crate::abi::{Array, Diagonal, Int, Pointer, Side, Size, Triangular, TypedArray, not_negative};
@@ -43,7 +42,7 @@ pub fn trsm_listed(
 }
 
 pub fn trsv(ty: DataType, handle: Handle, form: Triangular, order: Int, a: Array, x: Array) -> Result {
-    let (a, x) = (a.of(ty).operand(form.operation, [order; 2])?, x.of(ty).column(SINGLE, order)?);
+    let (a, x) = (a.of(ty).operand(form.operation, [order; 2])?, x.of(ty).column(order)?);
     system(form, Extent::new([order, 1], 1), a, Scalar::constant(ty, 1.0), x).run(&handle.queue)
 }
 
@@ -80,6 +79,6 @@ pub fn trmm(
 }
 
 pub fn trmv(ty: DataType, handle: Handle, form: Triangular, order: Int, a: Array, x: Array) -> Result {
-    let x = x.of(ty).column(SINGLE, order)?;
+    let x = x.of(ty).column(order)?;
     multiply(handle, Side::Left, form, Size { rows: order, columns: 1 }, a.of(ty), x, Output::to(x))
 }

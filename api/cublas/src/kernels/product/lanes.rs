@@ -21,11 +21,13 @@ impl<'s> Lanes<'s> {
     pub fn new(setting: Setting<'s>) -> Self {
         let (s, workers) = (setting.math.s, setting.tile.workers());
         let runs = setting.tile.each.map(|each| each.min(Access::MAX_BYTES / setting.math.ty.bytes()));
-        // A warp covers 8 by 4 runs, the shape that reads the fewest.
+        // A warp covers 8 by 4 runs, the shape that reads the fewest. Each four lanes cover 2 by 2, so that for either
+        // operand a neighbour reads the same run, and NVIDIA's shared memory serves both at once.
         let together = workers[0].min(8);
-        let [low, rest] = s.digits(s.thread(), together);
-        let [across, high] = s.digits(rest, workers[1]);
-        let down = s.add(s.mul(high, together), low);
+        let [paired, rest] = s.digits(s.thread(), 2);
+        let [low, rest] = s.digits(rest, together);
+        let [pair, high] = s.digits(rest, workers[1] / 2);
+        let (down, across) = (s.add(s.mul(high, together), low), s.add(s.mul(pair, 2), paired));
         Self { setting, runs, first: [s.mul(down, runs[0]), s.mul(across, runs[1])] }
     }
 

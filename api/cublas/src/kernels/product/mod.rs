@@ -1,5 +1,6 @@
 //! The general matrix product, to which nearly every routine of levels 2 and 3 comes down.
 
+mod aligned;
 mod lanes;
 mod thin;
 mod tiled;
@@ -34,10 +35,9 @@ impl Product {
             return thin::run(queue, if rows < columns { self.transposed() } else { self });
         }
         // Threads hold runs of rows, which should be neighbours in the destination.
-        tiled::run(
-            queue,
-            if self.output.destination.layout(self.extent.size).along == 0 { self } else { self.transposed() },
-        )
+        let upright =
+            if self.output.destination.layout(self.extent.size).along == 0 { self } else { self.transposed() };
+        aligned::run(queue, upright)
     }
 
     fn transposed(self) -> Self {

@@ -1,7 +1,7 @@
 //! The main loop of the general product.
 //!
-//! Shared memory holds two stages of each operand. While a block multiplies one, the loads for the next are in
-//! flight; they are then stored to the other stage, so each trip has one barrier.
+//! Shared memory has two buffers, each with the stages of one trip. While a block multiplies one, the loads for the
+//! next are in flight; they are then stored to the other buffer, so each trip has one barrier.
 
 use cuvee_ir::Value;
 use cuvee_maths::{Kernel, Layout, Math, Matrix, Number, Patch, Queue, Result, Source};
@@ -49,9 +49,9 @@ pub fn run(queue: &Queue, product: Product) -> Result {
         let most = tile.block[side] * tile.depth / tile.threads() / across;
         layout.at_most(most.min(tile.depth))
     });
-    product.in_slices(queue, slices, tile.depth, |product, [slice, slices]| {
+    product.in_slices(queue, slices, tile.step(), |product, [slice, slices]| {
         let signature = Signature { a, b: Some(b), output: product.output.form(product.extent.size) };
-        let kernel = Tiled { tile, is_ragged: !product.depth.is_multiple_of(tile.depth.into()), signature };
+        let kernel = Tiled { tile, is_ragged: !product.depth.is_multiple_of(tile.step().into()), signature };
         let arguments = kernel.signature.arguments(&product, slice)?;
         queue.launch(&kernel, [product.extent.blocks(tile.block), slices], &arguments)
     })
@@ -65,6 +65,8 @@ fn per_word(tile: Tile, layout: Layout) -> u32 {
 /// The part of one operand's stage that a thread loads.
 struct Load<'s> {
     side: usize,
+    /// Which of a trip's stages it is for.
+    pass: u32,
     matrix: Matrix<'s>,
     shape: [u32; 2],
     /// Where it is in the matrix, and in the stage.
@@ -77,20 +79,21 @@ impl Tiled {
         let (layout, size) = (matrix.layout, [self.tile.block[side], self.tile.depth]);
         let mut shape = [1, per_word(self.tile, layout)];
         shape[layout.along] = shape[layout.along].max(layout.width);
-        let load = |first| {
+        let load = |(first, pass)| {
             let mut index = s.digits(s.add(s.thread(), first), size[layout.along] / shape[layout.along]);
             index.rotate_left(layout.along);
             let staged = [0, 1].map(|axis| s.mul(index[axis], shape[axis]));
             let line = if layout.along == 1 { multiplier.line_of(staged[0]) } else { staged[0] };
-            Load { side, matrix, shape, origins: [[line, staged[1]], staged] }
+            Load { side, pass, matrix, shape, origins: [[line, s.add(staged[1], pass * self.tile.depth)], staged] }
         };
-        (0..size[0] * size[1] / (shape[0] * shape[1])).step_by(self.threads() as usize).map(load).collect()
+        let firsts = (0..size[0] * size[1] / (shape[0] * shape[1])).step_by(self.threads() as usize);
+        firsts.flat_map(|first| (0..self.tile.passes).map(move |pass| (first, pass))).map(load).collect()
     }
 }
 
 impl Kernel for Tiled {
     fn name(&self) -> String {
-        let Tile { engine, block: [rows, columns], depth, .. } = self.tile;
+        let (Tile { engine, block: [rows, columns], .. }, depth) = (self.tile, self.tile.step());
         let engine = if engine == Engine::Units { "mma" } else { "gemm" };
         format!("cublas_{engine}_{}_{rows}x{columns}x{depth}", self.signature.a.ty)
     }
@@ -109,16 +112,19 @@ impl Kernel for Tiled {
             Engine::Units => &Units::new(setting),
         };
         let loads: Vec<_> = (0..2).flat_map(|side| self.loads(s, multiplier, side, operands[side])).collect();
-        let buffer_bytes = multiplier.stage_bytes(0) + multiplier.stage_bytes(1);
-        let buffers = s.reserve_shared(2 * buffer_bytes);
-        let stages = |parity| {
-            let buffer = s.add(buffers, s.mul(parity, buffer_bytes));
+        let pass_bytes = multiplier.stage_bytes(0) + multiplier.stage_bytes(1);
+        let buffers = s.reserve_shared(2 * tile.passes * pass_bytes);
+        let stages = |parity, pass| {
+            let buffer = s.add(s.add(buffers, s.mul(parity, tile.passes * pass_bytes)), pass * pass_bytes);
             [buffer, s.add(buffer, multiplier.stage_bytes(0))]
         };
+        // Only a padded operand ends within an access.
+        let whole = |side: usize, width: u32| s.and(s.add(share.lines[side], width - 1), !(width - 1));
+        let lines = [0, 1].map(|side| whole(side, operands[side].layout.width_along(0)));
         let patch = |load: &Load, done| Patch {
             origin: load.origins[0],
             shape: load.shape,
-            ends: [Some(share.lines[load.side]), self.is_ragged.then(|| s.sub(share.depth, done))],
+            ends: [Some(lines[load.side]), self.is_ragged.then(|| s.sub(share.depth, done))],
         };
         let fetch = |done| -> Vec<_> {
             let matrices = operands.map(|matrix| matrix.from([s.u32(0), done]));
@@ -128,16 +134,17 @@ impl Kernel for Tiled {
             for load in &loads {
                 let mut registers: Vec<_> = fetched.drain(..load.matrix.unfetched(load.shape).len()).collect();
                 load.matrix.clear_beyond(&patch(load, done), &mut registers);
-                multiplier.stage(load.side, stages(parity)[load.side], load.origins[1], load.shape, &registers);
+                let stage = stages(parity, load.pass)[load.side];
+                multiplier.stage(load.side, stage, load.origins[1], load.shape, &registers);
             }
         };
         let trip = |start, sums| {
-            let (done, parity) = (s.add(start, tile.depth), s.and(s.div_u(start, tile.depth), 1));
+            let (done, parity) = (s.add(start, tile.step()), s.and(s.div_u(start, tile.step()), 1));
             let goes_on = s.lt_u(done, share.depth);
             // The branches also keep a driver from moving the loads down to where they are stored.
             let nothing = || loads.iter().flat_map(|load| load.matrix.unfetched(load.shape)).collect();
             let fetched = s.if_else(goes_on, || fetch(done), nothing);
-            let sums = multiplier.multiply(stages(parity), sums);
+            let sums = (0..tile.passes).fold(sums, |sums, pass| multiplier.multiply(stages(parity, pass), sums));
             s.if_then(goes_on, || stage(done, s.xor(parity, 1), fetched));
             s.barrier();
             sums
@@ -146,7 +153,7 @@ impl Kernel for Tiled {
             let zero = s.u32(0);
             stage(zero, zero, fetch(zero));
             s.barrier();
-            s.repeat([zero, share.depth, s.u32(tile.depth)], share.math.zeros(multiplier.count()), trip)
+            s.repeat([zero, share.depth, s.u32(tile.step())], share.math.zeros(multiplier.count()), trip)
         });
         multiplier.finish(&share.epilogue, &sums);
     }

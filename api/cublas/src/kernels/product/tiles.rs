@@ -1,12 +1,13 @@
 //! The tiles of the general product, and the choice among them. Tune here.
 //!
-//! `CUVEE_GEMM_TILE=NAME` forces the tile of that name wherever the type has one.
+//! `CUVEE_GEMM_TILE=NAME` forces the tile of that name wherever the type has one. `NAME+copy` also copies every operand
+//! that allows only narrow loads.
 
 use std::env;
 use std::sync::LazyLock;
 
 use cuvee_ir::MatrixLanes;
-use cuvee_maths::{DataType, Layout, Target};
+use cuvee_maths::{Layout, Target};
 
 use super::{Product, units};
 
@@ -28,6 +29,8 @@ pub struct Tile {
     pub each: [u32; 2],
     /// The depth that is staged in shared memory at once.
     pub depth: u32,
+    /// The stages between two barriers.
+    pub passes: u32,
 }
 
 impl Tile {
@@ -40,57 +43,70 @@ impl Tile {
         self.workers()[0] * self.workers()[1] * if self.engine == Engine::Units { 32 } else { 1 }
     }
 
+    /// The depth of one trip of the loop.
+    pub fn step(&self) -> u32 {
+        self.depth * self.passes
+    }
+
     fn mirrored(self) -> Self {
         Self { block: [self.block[1], self.block[0]], each: [self.each[1], self.each[0]], ..self }
     }
 }
 
-/// A name, the block, each worker's part, the depth, and an estimate of the multiply-adds that one compute unit does
-/// in a clock. Each also serves mirrored. Sizes are powers of two, and a block stages at least one word a thread.
-type Row = (&'static str, [u32; 2], [u32; 2], u32, u32);
+/// A name, the block, each worker's part, the depth and its passes, the multiply-adds that one compute unit does in a
+/// clock, and the blocks that it holds. The last two are fitted to an H100. Each also serves mirrored. Sizes are powers
+/// of two, and a block stages at least one word a thread.
+type Row = (&'static str, [u32; 2], [u32; 2], [u32; 2], u32, u64);
 
 /// Sums of 4 bytes.
 const WORDS: &[Row] = &[
-    ("large", [128, 128], [8, 8], 8, 110),
-    ("long", [128, 64], [8, 8], 8, 100),
-    ("light", [128, 64], [8, 4], 8, 88),
-    ("medium", [64, 64], [8, 4], 16, 85),
-    ("narrow", [128, 16], [4, 4], 16, 55),
-    ("small", [32, 32], [4, 4], 16, 50),
+    ("large", [128, 128], [8, 8], [8, 1], 100, 2),
+    ("long", [128, 64], [8, 8], [8, 1], 108, 3),
+    ("light", [128, 64], [8, 4], [8, 1], 78, 2),
+    ("medium", [64, 64], [8, 4], [16, 1], 76, 3),
+    ("deep", [64, 32], [4, 4], [32, 1], 72, 3),
+    ("narrow", [128, 16], [4, 4], [32, 1], 62, 2),
+    ("small", [32, 32], [4, 4], [16, 1], 60, 6),
 ];
 
 /// Sums of 8 bytes: f64, and complex f32.
 const PAIRS: &[Row] = &[
-    ("large", [128, 64], [8, 4], 8, 50),
-    ("medium", [64, 64], [4, 4], 8, 42),
-    ("narrow", [64, 16], [4, 2], 16, 25),
-    ("small", [32, 32], [4, 4], 8, 30),
+    ("large", [128, 64], [8, 4], [8, 1], 46, 1),
+    ("medium", [64, 64], [8, 4], [16, 1], 46, 2),
+    ("light", [64, 64], [4, 4], [8, 1], 42, 2),
+    ("long", [128, 32], [8, 4], [16, 1], 42, 2),
+    ("narrow", [64, 16], [4, 2], [16, 1], 33, 3),
+    ("small", [32, 32], [4, 4], [8, 1], 34, 6),
 ];
 
 /// Complex f64.
-const QUADS: &[Row] = &[("large", [64, 64], [4, 4], 4, 14), ("small", [16, 16], [2, 2], 8, 8)];
+const QUADS: &[Row] = &[("large", [64, 64], [4, 4], [4, 1], 11, 1), ("small", [16, 16], [2, 2], [8, 1], 7, 8)];
 
 /// Software f64, where each multiply-add is hundreds of instructions.
-const EMULATED: &[Row] = &[("small", [16, 16], [1, 1], 16, 1)];
+const EMULATED: &[Row] = &[("small", [16, 16], [1, 1], [16, 1], 1, 1)];
 
 /// The depth is in words. A warp's sizes are multiples of 32.
 const UNITS: &[Row] = &[
-    ("mma-large", [128, 128], [64, 64], units::DEPTH_WORDS, 1000),
-    ("mma-long", [128, 64], [64, 32], units::DEPTH_WORDS, 780),
-    ("mma-medium", [64, 64], [32, 32], units::DEPTH_WORDS, 560),
-    ("mma-narrow", [128, 32], [32, 32], units::DEPTH_WORDS, 500),
-    ("mma-small", [64, 32], [32, 32], units::DEPTH_WORDS, 400),
+    ("mma-large", [128, 128], [64, 64], [units::DEPTH_WORDS, 1], 560, 2),
+    ("mma-long", [128, 64], [64, 32], [units::DEPTH_WORDS, 2], 480, 2),
+    ("mma-deep", [64, 64], [32, 32], [units::DEPTH_WORDS, 2], 480, 3),
+    ("mma-medium", [64, 64], [32, 32], [units::DEPTH_WORDS, 1], 460, 4),
+    ("mma-small", [64, 32], [32, 32], [units::DEPTH_WORDS, 2], 325, 4),
 ];
 
-/// A compute unit needs this many threads to reach the speed of the first row. Fewer get their share of that.
-const BUSY_THREADS: u32 = 256;
-/// Starting and finishing a block takes as long as this much depth.
-const BLOCK_OVERHEAD: u64 = 48;
-/// The clocks of a second launch, and those of one compute unit for each partial sum that is written and read.
-const SLICING_CLOCKS: [f64; 2] = [5000.0, 1.0];
+/// The clocks that a trip waits for its loads, unless other blocks fill them.
+const LATENCY: f64 = 800.0;
+/// Starting and finishing a block takes as long as this many trips.
+const BLOCK_TRIPS: f64 = 1.5;
+/// What one compute unit can read of the operands in a clock.
+const BYTES_PER_CLOCK: f64 = 10.0;
+/// The clocks of a second launch, and those of one compute unit for each byte of partial sums.
+const SLICING_CLOCKS: [f64; 2] = [9000.0, 0.1];
 const LEAST_SLICE: u64 = 128;
 /// Loads that a thread can hold in flight beside its sums, before registers run out.
 const MOST_LOADS: u32 = 24;
+/// Every device has this much, unless it is taken away for a test.
+const LEAST_SHARED_BYTES: u32 = 32 << 10;
 
 /// The words of sums and of loads in flight that a thread can hold. On Intel's GPUs, more spill.
 fn most_words(target: &Target) -> u32 {
@@ -98,11 +114,19 @@ fn most_words(target: &Target) -> u32 {
     if target.vendor == INTEL { 40 } else { u32::MAX }
 }
 
-fn rows(target: &Target, [operand, compute]: [DataType; 2], forced: Option<&str>) -> (Engine, &'static [Row]) {
+/// The name, and whether to copy.
+fn forced() -> (Option<&'static str>, bool) {
+    static FORCED: LazyLock<Option<String>> = LazyLock::new(|| env::var("CUVEE_GEMM_TILE").ok());
+    let copying = FORCED.as_deref().and_then(|name| name.strip_suffix("+copy"));
+    (copying.or(FORCED.as_deref()), copying.is_some())
+}
+
+fn rows(target: &Target, product: &Product) -> (Engine, &'static [Row]) {
+    let (operand, compute) = (product.a.ty, product.output.compute);
     // A warp's least tile has 32 words of sums a thread, and as many of fragments.
     let has_room = most_words(target) >= 64;
     let wants_units =
-        forced.map_or_else(|| has_room && units::are_native(target, operand), |name| name.starts_with("mma"));
+        forced().0.map_or_else(|| has_room && units::are_native(target, operand), |name| name.starts_with("mma"));
     let moves_lanes = target.capabilities.matrix_units.iter().any(|unit| unit.lanes != MatrixLanes::Quads);
     match compute.bytes() {
         // Where fragments have to change lanes, their copies leave no registers for the first row's sums.
@@ -114,47 +138,66 @@ fn rows(target: &Target, [operand, compute]: [DataType; 2], forced: Option<&str>
     }
 }
 
+/// Whether an operand should first be copied to where it is aligned. Only matrix units outrun narrow loads.
+pub fn repays_copy(target: &Target, product: &Product, side: usize) -> bool {
+    const LEAST_USES: u64 = 256;
+    const LEAST_WORK: u64 = 1 << 28;
+    let is_large = product.extent.size[1 - side] >= LEAST_USES
+        && product.extent.blocks([1; 2]).saturating_mul(product.depth) >= LEAST_WORK;
+    let layout = product.layouts()[side];
+    (forced().1 || is_large && rows(target, product).0 == Engine::Units) && layout.width * layout.ty.bytes() < 4
+}
+
 /// The tile, and the number of slices into which to cut the depth.
 pub fn choose(target: &Target, product: &Product) -> (Tile, u64) {
-    static FORCED: LazyLock<Option<String>> = LazyLock::new(|| env::var("CUVEE_GEMM_TILE").ok());
-    let layouts = product.layouts();
-    let (engine, rows) = rows(target, [product.a.ty, product.output.compute], FORCED.as_deref());
-    let forced = rows.iter().position(|row| Some(row.0) == FORCED.as_deref());
+    let (layouts, (engine, rows)) = (product.layouts(), rows(target, product));
+    let forced = rows.iter().position(|row| Some(row.0) == forced().0);
     let per_word = if engine == Engine::Units { 4 / product.a.ty.bytes() } else { 1 };
-    let candidates = forced.map_or(rows, |row| &rows[row..=row]).iter().flat_map(|&(_, block, each, depth, speed)| {
-        let tile = Tile { engine, block, each, depth: depth * per_word };
-        [(tile, speed), (tile.mirrored(), speed)]
+    let candidates = forced.map_or(rows, |row| &rows[row..=row]).iter().flat_map(|row| {
+        let &(_, block, each, [depth, passes], ..) = row;
+        let tile = Tile { engine, block, each, depth: depth * per_word, passes };
+        [(tile, row), (tile.mirrored(), row)]
     });
-    let fits = |(tile, _): &(Tile, u32)| {
-        let numbers = tile.each[0] * tile.each[1] + (tile.block[0] + tile.block[1]) * tile.depth / tile.threads();
+    let fits = |(tile, _): &(Tile, &Row)| {
+        let staged = (tile.block[0] + tile.block[1]) * tile.step();
+        let bytes = if engine == Engine::Units { product.a.ty } else { product.output.compute }.bytes();
+        let words = (tile.each[0] * tile.each[1] + staged / tile.threads()) * bytes / 4;
+        // Lanes pad each step of depth.
+        let shared = 2 * (staged * bytes + if engine == Engine::Units { 0 } else { 32 * tile.step() });
         forced.is_some()
-            || engine == Engine::Units
-            || numbers * product.output.compute.bytes() / 4 <= most_words(target)
+            || shared <= target.capabilities.max_shared_bytes.max(LEAST_SHARED_BYTES)
+                && (engine == Engine::Units || words <= most_words(target))
     };
-    let most_slices = (product.depth / LEAST_SLICE).clamp(1, 2 * u64::from(target.compute_units));
-    let plans = candidates.filter(fits).flat_map(|(tile, speed)| {
-        let slices = (0..=most_slices.ilog2()).map(|power| 1 << power);
-        slices.map(move |slices| (clocks(target, product, layouts, tile, slices, [speed, rows[0].4]), (tile, slices)))
+    let plans = candidates.filter(fits).flat_map(|(tile, row)| {
+        // Slices should make a whole number of blocks for each compute unit.
+        let filling = |each: u64| each * u64::from(target.compute_units) / product.extent.blocks(tile.block);
+        let useful = [1, 2, 3, 4, 8].map(|each| filling(each).min(product.depth / LEAST_SLICE));
+        let slices = useful.into_iter().filter(|&slices| slices > 1).chain([1]);
+        slices.map(move |slices| (clocks(target, product, layouts, tile, row, slices), (tile, slices)))
     });
     plans.min_by(|x, y| x.0.total_cmp(&y.0)).expect("every type has a tile").1
 }
 
-fn clocks(target: &Target, product: &Product, layouts: [Layout; 2], tile: Tile, slices: u64, speeds: [u32; 2]) -> f64 {
-    let [speed, peak] = speeds.map(f64::from);
-    let units = f64::from(target.compute_units);
-    let blocks = product.extent.blocks(tile.block) as f64 * slices as f64;
-    let pace = ((blocks / units).ceil() / speed).max(f64::from(BUSY_THREADS / tile.threads()) / peak);
-    let work = f64::from(tile.block[0] * tile.block[1]) * (product.depth / slices + BLOCK_OVERHEAD) as f64;
-    let loads: u32 = (0..2).map(|side| tile.block[side] * tile.depth / layouts[side].width / tile.threads()).sum();
+fn clocks(target: &Target, product: &Product, layouts: [Layout; 2], tile: Tile, row: &Row, slices: u64) -> f64 {
+    let (&(.., speed, resident), units) = (row, f64::from(target.compute_units));
+    let overlapped = |x: f64, y: f64| (x * x + y * y).sqrt();
+    let blocks = product.extent.blocks(tile.block).saturating_mul(slices).div_ceil(target.compute_units.into());
+    let work = f64::from(tile.block[0] * tile.block[1] * tile.step()) / f64::from(speed);
+    let together = |blocks: u64| if blocks == 0 { 0.0 } else { overlapped(blocks as f64 * work, LATENCY) };
+    let trip = (blocks / resident) as f64 * together(resident) + together(blocks % resident);
+    let loads: u32 = (0..2).map(|side| tile.block[side] * tile.step() / layouts[side].width / tile.threads()).sum();
     let crowding = (f64::from(loads) / f64::from(MOST_LOADS)).max(1.0).powi(2);
-    let partial_sums = product.extent.blocks([1; 2]) as f64 * slices as f64;
-    let slicing = if slices > 1 { SLICING_CLOCKS[0] + SLICING_CLOCKS[1] * partial_sums / units } else { 0.0 };
-    pace * work * crowding + slicing
+    let computing = trip * crowding * (product.depth.div_ceil(slices * u64::from(tile.step())) as f64 + BLOCK_TRIPS);
+    let ([rows, columns], batches) = (product.extent.size.map(|size| size as f64), product.extent.batches as f64);
+    let operand_bytes = (rows + columns) * product.depth as f64 * batches * f64::from(product.a.ty.bytes());
+    let partial_bytes = rows * columns * batches * slices as f64 * f64::from(product.output.compute.bytes());
+    let slicing = if slices > 1 { SLICING_CLOCKS[0] + SLICING_CLOCKS[1] * partial_bytes / units } else { 0.0 };
+    overlapped(computing, operand_bytes / units / BYTES_PER_CLOCK) + slicing
 }
 
 #[cfg(test)]
 mod tests {
-    use cuvee_maths::DataType::{C64, F16, F32, F64};
+    use cuvee_maths::DataType::{self, C64, F16, F32, F64};
     use cuvee_maths::View;
 
     use super::super::{Extent, Output};
@@ -170,7 +213,7 @@ mod tests {
     #[test]
     fn tiles_follow_the_shape() {
         let on_amd = |size| chosen(cuvee_ir::Target::AmdRdna2, 0x1002, F32, size);
-        assert!(matches!(on_amd([8192; 3]), (Tile { block: [128, 128], .. }, 1)));
+        assert!(matches!(on_amd([8192; 3]), (Tile { each: [8, 8], .. }, 1)));
         assert!(matches!(on_amd([65536, 16, 512]), (Tile { block: [128, 16], .. }, 1)));
         assert!(matches!(on_amd([16, 65536, 512]), (Tile { block: [16, 128], .. }, 1)));
         assert_eq!(on_amd([256; 3]).0.each, [4, 4]);

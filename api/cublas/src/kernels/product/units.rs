@@ -65,14 +65,20 @@ impl<'s> Units<'s> {
         self.setting.operands[side].layout.along == 1
     }
 
-    /// The bytes of a row. With lines adjacent, the padding puts each member's pair of quads in other banks.
+    /// The bytes of a row.
     fn pitch(&self, side: usize) -> u32 {
-        WORD * if self.is_depth_adjacent(side) { DEPTH_WORDS } else { self.setting.tile.block[side] + 8 }
+        WORD * if self.is_depth_adjacent(side) { DEPTH_WORDS } else { self.setting.tile.block[side] }
     }
 
     fn address(&self, side: usize, stage: Value, row: Value, word: Value) -> Value {
         let s = self.setting.math.s;
         s.add(stage, s.add(s.mul(row, self.pitch(side)), s.mul(word, WORD)))
+    }
+
+    /// Where a row of lines has four of them. Each member, and each next group, has them in other banks.
+    fn scattered(&self, line: Value, member: Value) -> Value {
+        let s = self.setting.math.s;
+        s.xor(line, s.or(s.mul(member, 8), s.and(s.div_u(line, GROUP / 4), 4)))
     }
 
     /// The lane's four words of each of the warp's tiles.
@@ -83,9 +89,10 @@ impl<'s> Units<'s> {
             let start = self.address(side, stage, s.add(self.first[side], self.quad), s.mul(self.member, 4));
             return (0..lines).step_by(8).map(|row| four_words(start, row * pitch)).collect();
         }
-        let start = self.address(side, stage, self.member, s.add(self.first[side], s.mul(self.quad, 4)));
         let group = |line| {
-            let by_word = [0, 1, 2, 3].map(|word| four_words(start, 4 * word * pitch + line * WORD));
+            let first = self.scattered(s.add(s.add(self.first[side], line), s.mul(self.quad, 4)), self.member);
+            let start = self.address(side, stage, self.member, first);
+            let by_word = [0, 1, 2, 3].map(|word| four_words(start, 4 * word * pitch));
             (0..4).map(move |tile| by_word.iter().map(|tiles| tiles[tile]).collect())
         };
         (0..lines).step_by(GROUP as usize).flat_map(group).collect()
@@ -115,12 +122,14 @@ impl Multiplier for Units<'_> {
         let words: Vec<_> =
             by_line.collect::<Vec<_>>().chunks(per_word as usize).map(|parts| s.concatenate(parts)).collect();
         let word = s.div_u(step, per_word);
+        if self.is_depth_adjacent(side) {
+            return s.store_shared(self.address(side, stage, line, word), &words);
+        }
         let [within, member] = s.digits(word, 4);
-        let address = match self.is_depth_adjacent(side) {
-            true => self.address(side, stage, line, word),
-            false => self.address(side, stage, s.add(s.mul(within, 4), member), line),
-        };
-        s.store_shared(address, &words);
+        for (first, four) in (0u32..).step_by(4).zip(words.chunks(4)) {
+            let place = self.scattered(s.add(line, first), member);
+            s.store_shared(self.address(side, stage, s.add(s.mul(within, 4), member), place), four);
+        }
     }
 
     fn count(&self) -> u32 {
