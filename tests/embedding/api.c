@@ -42,7 +42,7 @@ static void devices(void) {
   CuveeDeviceInfo info;
   OK(cuvee_device_count(&devices));
   OK(cuvee_device_info(0, &info));
-  EXPECT(devices == 1 && strstr(info.name, "llvmpipe") && !strcmp(info.backend, "vulkan") && info.memory_bytes);
+  EXPECT(devices == 1 && *info.name && !strcmp(info.backend, "vulkan") && info.memory_bytes);
   FAILS(cuvee_device_info(1, &info), NO_DEVICE, "no device 1");
   FAILS(cuvee_context_create(-1, &context), NO_DEVICE, "no device");
   FAILS(cuvee_device_count(NULL), INVALID_VALUE, "null");

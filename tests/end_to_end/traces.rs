@@ -46,6 +46,7 @@ pub fn trials() -> Vec<Trial> {
         }),
         trial("trace::the_recorder_has_every_export", the_recorder_has_every_export),
         trial("trace::version_1_still_replays", version_1_still_replays),
+        trial("trace::nvidias_replay_equal", nvidias_replay_equal),
         trial("trace::another_driver_is_recorded", another_driver_is_recorded),
         trial("trace::the_launch_and_buffer_are_named", the_launch_and_buffer_are_named),
         trial("trace::near_floats_are_measured", near_floats_are_measured),
@@ -176,6 +177,13 @@ fn version_1_still_replays() -> Result<()> {
     let listed =
         ["cuMemAlloc_v2\n", "launch 2, add_through(Table*, int) <<<[1, 1, 1], [64, 1, 1], 0>>>", "changes buffer"];
     trace.replay(&lavapipe, &["--list"], 0, &listed).map(drop)
+}
+
+/// These are programs of `tests/accept/`, recorded on an H100 with NVIDIA's driver 580.
+fn nvidias_replay_equal() -> Result<()> {
+    let (labs, traces) = (back_ends()?, cuvee_tests::files_in(&root().join("tests/traces/nvidia"), "trace")?);
+    ensure!(!traces.is_empty(), "there are no traces");
+    traces.iter().try_for_each(|path| labs.iter().try_for_each(|lab| replay(path, lab, &[], 0, &["H100"]).map(drop)))
 }
 
 /// The recorder is given a driver by its path alone, as it is NVIDIA's.

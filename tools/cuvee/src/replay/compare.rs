@@ -58,6 +58,10 @@ impl Format {
     fn is_made_nan(&self, bits: u64) -> bool {
         bits == self.magnitude(u64::MAX) || bits.trailing_zeros() == self.fraction_bits - 1
     }
+
+    fn are_nans(&self, pair: [u64; 2]) -> bool {
+        pair.iter().all(|&bits| (self.value)(bits).is_nan()) && pair.iter().any(|&bits| self.is_made_nan(bits))
+    }
 }
 
 /// The differences, with the bytes read in one format.
@@ -82,7 +86,7 @@ impl Reading {
             return;
         }
         let (error, size) = ((want - got).abs(), want.abs().max(got.abs()));
-        let are_nans = want.is_nan() && got.is_nan() && (format.is_made_nan(recorded) || format.is_made_nan(replayed));
+        let are_nans = format.are_nans([recorded, replayed]);
         let may_be_integers = format.is_tiny(recorded) && format.is_tiny(replayed) && want != got && format.bytes > 2;
         let is_near = |Tolerance { relative, absolute }| error.is_finite() && error <= absolute.max(relative * size);
         let is_tolerated = tolerance.is_some_and(|tolerance| are_nans || is_near(tolerance) && !may_be_integers);
@@ -101,6 +105,8 @@ impl Reading {
 pub struct Comparison {
     tolerance: Option<Tolerance>,
     bytes: u64,
+    /// Those of the bytes that, in some format of the kernel, are part of a NaN on both sides.
+    bytes_of_nans: u64,
     /// The offset of the first aligned four bytes that differ, and their recorded and replayed value.
     first: Option<(u64, [u64; 2])>,
     readings: Vec<(&'static Format, Reading)>,
@@ -115,7 +121,7 @@ impl Comparison {
     pub fn new(traits: &BTreeSet<Trait>, tolerance: Option<Tolerance>) -> Self {
         let formats = FORMATS.iter().filter(|format| traits.contains(&format.used_by));
         let readings = formats.map(|format| (format, Reading::default())).collect();
-        Self { tolerance, bytes: 0, first: None, readings }
+        Self { tolerance, bytes: 0, bytes_of_nans: 0, first: None, readings }
     }
 
     /// Takes in the bytes from `offset` on, which is a multiple of 8.
@@ -124,14 +130,21 @@ impl Comparison {
             (offset..).step_by(CHUNK_BYTES).zip(recorded.chunks(CHUNK_BYTES).zip(replayed.chunks(CHUNK_BYTES)));
         for (offset, (recorded, replayed)) in chunks.filter(|(_, (recorded, replayed))| recorded != replayed) {
             let sides = [recorded, replayed];
-            self.bytes +=
-                recorded.iter().zip(replayed).filter(|(recorded, replayed)| recorded != replayed).count() as u64;
+            let mut is_of_nans = vec![false; recorded.len()];
             self.first =
                 self.first.or_else(|| (offset..).step_by(4).zip(items(sides, 4)).find(|(_, [want, got])| want != got));
             for (format, reading) in &mut self.readings {
-                for (index, pair) in (offset / format.bytes as u64..).zip(items(sides, format.bytes)) {
+                let pairs = (offset / format.bytes as u64..).zip(items(sides, format.bytes));
+                for ((index, pair), marks) in pairs.zip(is_of_nans.chunks_mut(format.bytes)) {
                     reading.add(format, index, pair, self.tolerance);
+                    if pair[0] != pair[1] && format.are_nans(pair) {
+                        marks.fill(true);
+                    }
                 }
+            }
+            for at in (0..recorded.len()).filter(|&at| recorded[at] != replayed[at]) {
+                self.bytes += 1;
+                self.bytes_of_nans += u64::from(is_of_nans[at]);
             }
         }
     }
@@ -143,6 +156,10 @@ impl Comparison {
 
     pub fn is_equal(&self) -> bool {
         self.bytes == 0
+    }
+
+    pub fn differs_only_in_nans(&self) -> bool {
+        self.bytes == self.bytes_of_nans
     }
 
     pub fn is_tolerated(&self) -> bool {
@@ -169,7 +186,7 @@ impl Display for Comparison {
 }
 
 /// Why a kernel may give other bits on another device although both are right.
-pub fn excuses(traits: &BTreeSet<Trait>) -> Vec<&'static str> {
+pub fn excuses(traits: &BTreeSet<Trait>, only_in_nans: bool) -> Vec<&'static str> {
     let excuses = [
         (Trait::Approximates, "approximates, or filters textures"),
         (Trait::MayFuse, "leaves it to the compiler to fuse multiplications and additions"),
@@ -177,19 +194,33 @@ pub fn excuses(traits: &BTreeSet<Trait>) -> Vec<&'static str> {
         (Trait::Atomics, "has atomics, whose order is open"),
         (Trait::ReadsDevice, "reads a clock or the number of a part of the device"),
     ];
-    excuses.into_iter().filter_map(|(known, excuse)| traits.contains(&known).then_some(excuse)).collect()
+    let of_kernel = excuses.into_iter().filter_map(|(known, excuse)| traits.contains(&known).then_some(excuse));
+    only_in_nans.then_some("differs only in which NaN it makes").into_iter().chain(of_kernel).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn is_tolerated(traits: &[Trait], recorded: &[u32], replayed: &[u32]) -> bool {
+    fn compared(traits: &[Trait], recorded: &[u32], replayed: &[u32]) -> Comparison {
         let bytes = |words: &[u32]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
         let mut comparison = Comparison::new(&traits.iter().copied().collect(), Tolerance::new(Some(1e-2), Some(1e-9)));
         comparison.add(0, &bytes(recorded), &bytes(replayed));
         assert!(!comparison.is_equal());
-        comparison.is_tolerated()
+        comparison
+    }
+
+    fn is_tolerated(traits: &[Trait], recorded: &[u32], replayed: &[u32]) -> bool {
+        compared(traits, recorded, replayed).is_tolerated()
+    }
+
+    #[test]
+    fn nans_are_noticed_in_a_buffer_of_several_formats() {
+        let only_nans =
+            |traits: &[Trait], replayed| compared(traits, &[0x7fff_ffff, 0x7fff_3c00], replayed).differs_only_in_nans();
+        assert!(only_nans(&[Trait::F16, Trait::F32], &[0xffc0_0000, 0xfe00_3c00]));
+        assert!(!only_nans(&[Trait::F16, Trait::F32], &[0xffc0_0000, 0xfe00_3c01]));
+        assert!(!only_nans(&[Trait::F16], &[0xffc0_0000, 0x7fff_3c00]));
     }
 
     #[test]

@@ -245,7 +245,7 @@ impl Machine {
         survey: &Survey,
     ) -> Result<Verdict> {
         let (stream, mut recorded, mut replayed) = (self.context.legacy_stream(), Vec::new(), Vec::new());
-        let (mut first, mut details) = (None, String::new());
+        let (mut first, mut details, mut only_in_nans) = (None, String::new(), true);
         for id in launch.memory.iter().map(|change| change.buffer) {
             let (newer, mut comparison) =
                 (changes.remove(&id).unwrap_or_default(), Comparison::new(&survey.traits, self.tolerance));
@@ -265,10 +265,11 @@ impl Machine {
                 let name =
                     listing::buffer(id, recording.buffer(id)) + &through(launch, &stage.function, recording.buffer(id));
                 details += &format!("\n  {name}\n    {comparison}");
+                only_in_nans &= comparison.differs_only_in_nans();
                 first = first.or((!comparison.is_tolerated()).then_some(name));
             }
         }
-        let excuses = compare::excuses(&survey.traits);
+        let excuses = compare::excuses(&survey.traits, only_in_nans);
         if first.is_some() && !excuses.is_empty() {
             details += &format!("\n  Devices may rightly differ here: the kernel {}.", excuses.join("; it "));
         }
@@ -312,6 +313,9 @@ fn ending(result: runtime::Result<()>, outcome: Option<&Outcome>) -> Verdict {
                 "it fails with {}, as it did when it was recorded: {error}",
                 error.code
             ));
+        }
+        (Err(error), _) if error.code == Code::CooperativeLaunchTooLarge => {
+            return Verdict::Unchecked("its blocks must all run at once, and this device holds fewer".into());
         }
         (_, Some(&Outcome::Failed(code))) => format!("it failed with {}", listing::status(code)),
         (_, Some(_)) => "it succeeded".into(),
