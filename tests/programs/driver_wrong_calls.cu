@@ -350,6 +350,7 @@ void captures() {
   SURVIVES(REFUSED(STREAM_CAPTURE_IMPLICIT, cuStreamIsCapturing, nullptr, &status));
   SPOILS(REFUSED(INVALID_VALUE, cuLaunchKernel, affine, 0, 1, 1, 1, 1, 1, 0, stream, arguments, nullptr));
   SURVIVES(OK(cuMemcpyHtoDAsync, memory, words, 4, stream));
+  SPOILS(REFUSED(STREAM_CAPTURE_UNSUPPORTED, cuMemFree, 0));
   SURVIVES(OK(cuMemsetD8Async, memory, 0, 4, side));
   SURVIVES(OK(cuStreamWaitEvent, stream, inside, 0));
   SPOILS(REFUSED(STREAM_CAPTURE_UNSUPPORTED, cuStreamSynchronize, side));

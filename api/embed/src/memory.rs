@@ -32,7 +32,6 @@ fn allocate(context: Context, kind: MemoryKind, bytes: usize) -> Result<*mut c_v
 pub extern "C" fn cuvee_free(pointer: *mut c_void) -> Status {
     call(|| {
         let freed = match Allocation::containing(pointer as u64) {
-            _ if pointer.is_null() => Ok(()),
             Some(allocation) if allocation.kind == MemoryKind::Pinned => runtime::free_pinned(pointer as u64),
             _ => runtime::free(pointer as u64),
         };

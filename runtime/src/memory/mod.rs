@@ -163,9 +163,12 @@ impl Context {
     }
 }
 
-/// Waits for the device, and frees device or managed memory.
+/// Waits for the device, and frees device or managed memory. Null frees nothing.
 pub fn free(pointer: u64) -> Result<()> {
     capture::forbid_unsafe_call()?;
+    if pointer == 0 {
+        return Ok(());
+    }
     if let Some(memory) = GraphMemory::at(pointer) {
         return memory.end_life();
     }

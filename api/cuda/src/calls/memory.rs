@@ -30,7 +30,7 @@ pub fn cuMemAllocManaged(pointer: Out<u64>, bytes: u64, attach_to: u32) -> Statu
 }
 
 pub fn cuMemFree_v2(pointer: u64) -> Status {
-    if pointer == 0 { Ok(()) } else { free(pointer) }
+    free(pointer)
 }
 
 pub fn cuMemAllocHost_v2(pointer: Out<u64>, bytes: u64) -> Status {
