@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 FILES = pathlib.Path(os.environ.get("CLIENT_FILES", "."))
 
@@ -40,7 +41,7 @@ def install_nvrtc():
     (links / "libnvrtc.so").symlink_to(wheels / "lib/libnvrtc.so.13")
     prepend("LD_LIBRARY_PATH", links)
     prepend("LD_LIBRARY_PATH", wheels / "lib")
-    os.environ["CUDA_PATH"] = str(wheels)
+    os.environ.setdefault("CUDA_PATH", str(wheels))
 
 
 def device_count():
@@ -49,18 +50,43 @@ def device_count():
     return count.value
 
 
-def check_each(cases, check):
+def record_passes(names):
+    """For the comparison with NVIDIA's driver."""
+    with open("passed.txt", "a") as file:
+        file.write("".join(f"{name}\n" for name in names))
+
+
+def check_each(cases, check, jobs=1):
     """Calls `check` with each case, or with those named as arguments, and exits with the verdict."""
-    chosen, failed = sys.argv[1:] or cases, 0
-    for case in chosen:
+
+    def passes(case):
         start, verdict = time.monotonic(), "ok"
         try:
             check(case)
+            record_passes([case])
         except (AssertionError, subprocess.TimeoutExpired) as error:
-            verdict, failed = f"FAILED: {error}", failed + 1
+            verdict = f"FAILED: {error}"
         print(f"{case} ({time.monotonic() - start:.1f} s): {verdict}", flush=True)
-    print(f"{len(chosen) - failed} passed, {failed} failed")
-    sys.exit(failed != 0)
+        return verdict == "ok"
+
+    with ThreadPoolExecutor(jobs) as pool:
+        verdicts = list((pool.map if jobs > 1 else map)(passes, sys.argv[1:] or cases))
+    print(f"{verdicts.count(True)} passed, {verdicts.count(False)} failed")
+    sys.exit(not all(verdicts))
+
+
+def print_time(name, work, wait, repeats=20):
+    """The best of five rounds, after one in which the kernels are compiled."""
+
+    def seconds():
+        start = time.perf_counter()
+        for _ in range(repeats):
+            work()
+        wait()
+        return (time.perf_counter() - start) / repeats
+
+    seconds()
+    print(f"{name}: {1000 * min(seconds() for _ in range(5)):.3f} ms", flush=True)
 
 
 def nvcc(*arguments):

@@ -1,9 +1,12 @@
-"""CuPy agrees with NumPy in all that needs no maths library but cuBLAS. Takes unittest's arguments."""
+"""CuPy agrees with NumPy in all that needs no maths library but cuBLAS. Takes unittest's arguments, or `speed`."""
 
+import functools
+import sys
 import unittest
 
 import cupy
 import numpy as np
+from support import print_time
 
 random = np.random.default_rng(1)
 FLOATS = random.standard_normal((130, 77)).astype(np.float32)
@@ -80,6 +83,15 @@ def compare(case):
     return test
 
 
+def speed():
+    x = cupy.asarray(random.standard_normal((4096, 4096), np.float32))
+    n = cupy.asarray(random.integers(-1000, 1000, 1 << 23))
+    for name in "arithmetic functions integers sum sum_of_axis extremes scan sort mask scatter concatenate matmul".split():
+        print_time(name, functools.partial(CASES[name], cupy, x, n), cupy.cuda.Device().synchronize, 5)
+
+
+if sys.argv[1:] == ["speed"]:
+    sys.exit(speed())
 for name, case in CASES.items():
     setattr(Checks, f"test_{name}", compare(case))
 unittest.main(verbosity=2)

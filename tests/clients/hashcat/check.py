@@ -1,7 +1,12 @@
-"""hashcat passes its self-test, and then finds the password of its own example hash. Arguments name other modes."""
+"""hashcat passes its self-test, and then finds the password of its own example hash.
+
+Arguments name other modes, and `speed-MODE` is its benchmark.
+"""
 
 import json
+import os
 import pathlib
+import sys
 
 from support import FILES, check_each, install_nvrtc, output, prepend
 
@@ -27,25 +32,28 @@ MODES = {
     "17400": "SHA3-256",
     "25700": "MurmurHash",
 }
+ONLY_CUDA = ["--backend-ignore-opencl", "--backend-ignore-hip"]
 
 
-def hashcat(*arguments):
-    return output(FILES / "hashcat", "--quiet", *arguments)
+def hashcat(mode, *arguments):
+    return output(FILES / "hashcat", "--quiet", "-m", mode, f"--session={mode}", *arguments)
 
 
 def check(mode):
-    facts = json.loads(hashcat("--hash-info", "--machine-readable", "-m", mode))[mode]
+    if mode.startswith("speed-"):
+        figures = hashcat(mode.removeprefix("speed-"), *ONLY_CUDA, "--force", "--benchmark", "--machine-readable")
+        return print(f"{mode}: {int(figures.split(':')[-1]):,} hashes a second")
+    facts = json.loads(hashcat(mode, "--hash-info", "--machine-readable"))[mode]
     password = facts["example_pass"].encode()
-    pathlib.Path("words").write_text("".join(f"$HEX[{word.hex()}]\n" for word in [password[::-1], password]))
-    pathlib.Path("hash").write_text(facts["example_hash"])
+    pathlib.Path(f"{mode}.words").write_text("".join(f"$HEX[{word.hex()}]\n" for word in [password[::-1], password]))
+    pathlib.Path(f"{mode}.hash").write_text(facts["example_hash"])
     # Fixed work sizes spare the tuning, which is slow on a processor.
     sizes = ["--force", "--kernel-accel=1", "--optimized-kernel-enable"]
-    only_cuda = ["--backend-ignore-opencl", "--backend-ignore-hip"]
     report = ["--potfile-disable", "--restore-disable", "--logfile-disable", "--outfile-format=3"]
-    printed = hashcat("-m", mode, *sizes, *only_cuda, *report, "hash", "words")
+    printed = hashcat(mode, *sizes, *ONLY_CUDA, *report, f"{mode}.hash", f"{mode}.words")
     assert printed.split() == [password.hex()], printed
 
 
 install_nvrtc()
 prepend("LD_LIBRARY_PATH", FILES)
-check_each(list(MODES), check)
+check_each(list(MODES), check, 1 if "speed" in "".join(sys.argv[1:]) else os.cpu_count())

@@ -18,6 +18,6 @@ if not (out / "bin/hvm").exists():
     (out / "libcudart.so").unlink(missing_ok=True)
     (out / "libcudart.so").symlink_to("libcudart.so.13")
     flags = f"--config=build.rustflags=['-L', '{out}']"
-    run("cargo", "install", "--quiet", "--debug", "--path=source", flags, "--root", out)
+    run("cargo", "install", "--quiet", "--path=source", flags, "--root", out)
 shutil.copytree(source / "examples", out / "examples", dirs_exist_ok=True)
 shutil.copytree(source / "tests/programs", out / "programs", dirs_exist_ok=True)

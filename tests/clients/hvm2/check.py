@@ -12,6 +12,7 @@ PROGRAMS += ["programs/numerics/i24", "programs/numerics/f24", "examples/sum_rec
 
 def result(command, program):
     printed = output(FILES / "bin/hvm", command, FILES / f"{program}.hvm")
+    print(command, *re.findall(r"TIME: \S+", printed))
     # Variables are named after their place in memory.
     names = {}
     printed = re.sub(r"\b[xv][0-9a-f]+\b", lambda name: names.setdefault(name[0], f"v{len(names)}"), printed)

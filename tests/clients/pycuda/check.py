@@ -3,11 +3,13 @@
 import os
 import pathlib
 import shutil
+import subprocess
 import sys
 import sysconfig
 import tarfile
+from xml.etree import ElementTree
 
-from support import FILES, prepend, run
+from support import FILES, prepend, record_passes, run
 
 # It has no wheel, and an extension fits only one Python, so it is built where it runs.
 BUILT = FILES / sys.implementation.cache_tag
@@ -37,4 +39,9 @@ if not (BUILT / "test").exists():
     build()
 prepend("PYTHONPATH", BUILT / "packages")
 left_out = [f"--deselect=test_driver.py::TestDriver::{name}" for name in LEFT_OUT]
-run(sys.executable, "-m", "pytest", "-q", "--tb=short", "--rootdir=.", *left_out, *sys.argv[1:], cwd=BUILT / "test")
+report = pathlib.Path("report.xml").absolute()
+options = ["-q", "--tb=short", "--rootdir=.", f"--junit-xml={report}", *left_out, *sys.argv[1:]]
+status = subprocess.run([sys.executable, "-m", "pytest", *options], cwd=BUILT / "test", check=False).returncode
+cases = ElementTree.parse(report).iter("testcase")
+record_passes(f"{case.get('classname')}.{case.get('name')}" for case in cases if len(case) == 0)
+sys.exit(status)

@@ -1,11 +1,12 @@
 """Triton's matrix product and softmax agree with NumPy. Its cubins carry their PTX, and it launches without PyTorch."""
 
 import ctypes
+import functools
 
 import numpy as np
 import triton
 import triton.language as tl
-from support import check_each
+from support import check_each, print_time
 
 driver = ctypes.CDLL("libcuda.so.1")
 random = np.random.default_rng(1)
@@ -65,6 +66,17 @@ def softmax():
     np.testing.assert_allclose(y.get(), powers / powers.sum(1, keepdims=True), rtol=1e-5)
 
 
+def speed():
+    """Only for a real GPU."""
+    size, wait = 4096, driver.cuCtxSynchronize
+    x, y = (OnDevice(random.standard_normal((size, size), np.float32)) for _ in range(2))
+    a, b = (OnDevice(matrix.host.astype(np.float16)) for matrix in [x, y])
+    print_time("softmax", lambda: normalise[(size,)](x, y, size, ROOM=size), wait)
+    for tile in [64, 128]:
+        launch = product[size // tile, size // tile]
+        print_time(f"matmul-{tile}", functools.partial(launch, a, b, y, size, size, size, TILE=tile, DEPTH=32), wait, 3)
+
+
 CASES = {
     "softmax": softmax,
     # Sizes that are multiples of 16 get a pipeline of asynchronous copies.
@@ -72,4 +84,4 @@ CASES = {
     "matmul-f16-odd": lambda: matmul(np.float16, 101, 67, 75),
     "matmul-tf32": lambda: matmul(np.float32, 80, 96, 112),
 }
-check_each(CASES, lambda case: CASES[case]())
+check_each(CASES, lambda case: speed() if case == "speed" else CASES[case]())

@@ -1,7 +1,14 @@
-"""Three examples, and modules of Warp's own test suite on the CUDA device. Arguments choose, as in `test_sparse`."""
+"""Three examples, and modules of Warp's own test suite on the CUDA device.
 
+Arguments choose, as in `test_sparse`, `all` is the whole suite, and `speed` times the examples.
+"""
+
+import importlib.util
+import pathlib
 import sys
-import unittest
+
+from suite import check_modules
+from support import prepend
 
 # Those that test the driver most, and that end within minutes on a processor.
 MODULES = [
@@ -21,6 +28,10 @@ MODULES = [
     "test_utils",
 ]
 
-modules = [name if name == "examples" else f"warp.tests.{name}" for name in sys.argv[1:] or MODULES]
-result = unittest.main(None, argv=["warp", "-v", "-k", "cuda", *modules], exit=False).result
-sys.exit(not result.testsRun or not result.wasSuccessful())
+if sys.argv[1:] == ["speed"]:
+    sys.exit(importlib.import_module("examples").speed())
+if sys.argv[1:] == ["all"]:
+    tests = pathlib.Path(importlib.util.find_spec("warp").origin).with_name("tests")
+    sys.argv[1:] = ["examples", *sorted(".".join(path.relative_to(tests).with_suffix("").parts) for path in tests.rglob("test_*.py"))]
+prepend("PYTHONPATH", pathlib.Path(__file__).parent)
+check_modules([name if name == "examples" else f"warp.tests.{name}" for name in sys.argv[1:] or MODULES], "*cuda*")

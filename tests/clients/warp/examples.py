@@ -4,6 +4,7 @@ import unittest
 
 import numpy as np
 import warp as wp
+from support import print_time
 from warp.examples.core import example_graph_capture, example_raymarch, example_wave
 
 TOLERANCE = 1e-4
@@ -29,6 +30,13 @@ def wave():
     for _ in range(10):
         example.step()
     return example.sim_grid0
+
+
+def speed():
+    with wp.ScopedDevice("cuda"):
+        print_time("graph_capture", example_graph_capture.Example().step, wp.synchronize)
+        print_time("raymarch", example_raymarch.Example(height=1024, width=2048).render, wp.synchronize)
+        print_time("wave", example_wave.Example(stage_path=None).step, wp.synchronize)
 
 
 class Examples(unittest.TestCase):

@@ -2,13 +2,15 @@
 //!
 //! A client is a folder of `tests/clients/` with a `check.py` that fails if a result is wrong. It may have pinned wheels
 //! in `requirements.txt`, other packages in [`rigs::clients`], and a `build.py PACKAGES OUT`, which runs in a folder
-//! that is kept and may link with `$CLIENT_DRIVER`. `check.py` finds `OUT`, or else the packages, in `$CLIENT_FILES`.
+//! that is kept and may link with `$CLIENT_DRIVER`. `check.py` finds `OUT`, or else the packages, in `$CLIENT_FILES`,
+//! and may list its tests that pass in `passed.txt`.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -48,6 +50,14 @@ pub struct Options {
     arguments: Vec<OsString>,
 }
 
+const PASSED: &str = "passed.txt";
+
+struct Outcome {
+    verdict: Result<()>,
+    seconds: f64,
+    passed: BTreeSet<String>,
+}
+
 struct Client {
     folder: PathBuf,
     python: PathBuf,
@@ -77,7 +87,9 @@ impl Client {
     /// Adds a script of the client to a command that ends with Python.
     fn script(&self, mut python: Command, name: &str) -> Command {
         // Python puts the script's own folder first, and `support.py` is beside that.
-        python.arg(self.folder.join(name)).env("PYTHONPATH", self.folder.join(".."));
+        let mut path = OsString::from(self.folder.join(".."));
+        path.extend(env::var_os("PYTHONPATH").into_iter().flat_map(|inherited| [":".into(), inherited]));
+        python.arg(self.folder.join(name)).env("PYTHONPATH", path);
         python.envs(self.files.iter().map(|files| ("CLIENT_FILES", files)));
         python
     }
@@ -104,25 +116,37 @@ pub fn run(options: &Options) -> Result<()> {
         false => rigs::environment(&options.rig)?,
     };
     // Clients keep caches in the home folder, and machine code from NVIDIA's driver is of no use to cuvee.
-    let check = |python: Command, home: &Path| -> Result<f64> {
+    let check = |python: Command, home: &Path| -> Result<Outcome> {
         fs::create_dir_all(home)?;
+        fs::write(home.join(PASSED), "")?;
         let mut command = client.script(python, "check.py");
         command.args(&options.arguments).envs(environment.clone()).current_dir(home);
         command.env("HOME", home).env_remove("XDG_CACHE_HOME").env_remove("CUVEE_CACHE_DIR");
-        let start = Instant::now();
-        command.foreground().map(|()| start.elapsed().as_secs_f64())
+        let (start, verdict) = (Instant::now(), command.foreground());
+        let passed = fs::read_to_string(home.join(PASSED))?.lines().map(String::from).collect();
+        Ok(Outcome { verdict, seconds: start.elapsed().as_secs_f64(), passed })
     };
     if !options.native {
-        return check(cuvee.run(&client.python), &rigs::folder().join(format!("client-{name}-home"))).map(drop);
+        return check(cuvee.run(&client.python), &rigs::folder().join(format!("client-{name}-home")))?.verdict;
     }
     let mut table = String::from("| Client | Caches | NVIDIA's driver | cuvee | Speed |\n|---|---|---|---|---|\n");
+    let mut verdict = Ok(());
     for caches in ["empty", "warm"] {
+        // A client's own suite may fail in part on NVIDIA's driver too.
         let native = check(Command::new(&client.python), &scratch.path().join("native"))?;
         let ours = check(cuvee.run(&client.python), &scratch.path().join("cuvee"))?;
-        table += &format!("| {name} | {caches} | {native:.2} s | {ours:.2} s | {:.2} |\n", native / ours);
+        let ([theirs, own], mark) =
+            ([native.seconds, ours.seconds], if native.verdict.is_ok() { "" } else { ", failing" });
+        table += &format!("| {name} | {caches} | {theirs:.2} s{mark} | {own:.2} s | {:.2} |\n", theirs / own);
+        let (all, lost) = (native.passed.len(), Vec::from_iter(native.passed.difference(&ours.passed)));
+        lost.iter().for_each(|test| println!("Passes only on NVIDIA's driver: {test}"));
+        if all != 0 {
+            println!("{} pass, of the {all} that pass on NVIDIA's driver", all - lost.len());
+        }
+        verdict = verdict.and(ours.verdict);
     }
     print!("{table}");
-    Ok(())
+    verdict
 }
 
 fn tar(action: &str, archive: &Path, folder: &Path) -> Command {
