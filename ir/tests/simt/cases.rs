@@ -225,6 +225,12 @@ fn barriers_order_global_memory_only_where_it_is_handed_over() {
     assert_eq!(orders(|k, other| k.b.store(GLOBAL, other, k.hash())), [true]);
     assert_eq!(orders(|k, other| k.see(k.b.load(GLOBAL, Type::B32, other))), [true], "the load is still in flight");
     assert_eq!(orders(|k, other| k.b.store(PLAIN, k.slot(k.thread), k.b.load(GLOBAL, Type::B32, other))), [false]);
+    let across_two = |k: &Kernel, other| {
+        k.see(k.b.load(GLOBAL, Type::B32, other));
+        k.wait();
+        k.b.store(PLAIN, k.slot(k.thread), k.thread);
+    };
+    assert_eq!(orders(across_two), [false, true], "only the last barrier before a write waits for the load");
 }
 
 #[test]

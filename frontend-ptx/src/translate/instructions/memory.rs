@@ -1,6 +1,6 @@
 //! Moves, loads, stores and copies.
 
-use cuvee_ir::{Access, Binary, Error, Op, Order, Result, Scope, Space as IrSpace, Type, Value, Values};
+use cuvee_ir::{Access, Binary, Builder, Error, Op, Order, Result, Scope, Space as IrSpace, Type, Value, Values};
 
 use super::bits::shifted;
 use super::wide_atomic;
@@ -216,6 +216,16 @@ pub fn copy_async(s: &Site) -> Result<()> {
     }
 }
 
+/// How many choices deep the length of a copy is followed.
+const MAX_SELECTS: u32 = 4;
+
+fn is_zero_or(b: &Builder, length: Value, bytes: u64, depth: u32) -> bool {
+    match b.operands_of::<3>(length, Op::Select) {
+        Some([_, arms @ ..]) => depth > 0 && arms.into_iter().all(|arm| is_zero_or(b, arm, bytes, depth - 1)),
+        None => b.as_const(length).is_some_and(|length| length == 0 || length == bytes),
+    }
+}
+
 fn copy_to_shared(s: &Site) -> Result<()> {
     let (b, t) = (s.b, s.t);
     let (Some(Space::Shared), Some(Space::Global)) = (state_space(s), state_space(s)) else {
@@ -237,9 +247,7 @@ fn copy_to_shared(s: &Site) -> Result<()> {
     let (writing, to) = locate(s, destination, Some(Space::Shared), Order::Plain, Scope::Device)?;
     // The source is aligned to the whole size, so if one byte may be read, all may.
     let count = bytes as usize / 4;
-    let is_whole = |length: Value| b.as_const(length).is_some_and(|length| length == 0 || length == bytes);
-    let is_all_or_nothing = is_whole(source_bytes)
-        || b.operands_of(source_bytes, Op::Select).is_some_and(|[_, x, y]| is_whole(x) && is_whole(y));
+    let is_all_or_nothing = is_zero_or(b, source_bytes, bytes, MAX_SELECTS);
     let mut words = b.if_else(
         b.ne(source_bytes, 0),
         || b.load_vector(Access { padded: !is_all_or_nothing, ..reading }, Type::B32, count, from),

@@ -32,10 +32,13 @@ pub fn relax_barriers(function: &mut Function) {
     });
     let written_before = following(function, publishing, |_| false);
     let touched_after = leading_to(cfg, with(|inst| touches(inst, Space::Global)), |_| false);
-    let written_after = leading_to(cfg, with(|inst| writes(inst, Space::Global)), |_| false);
+    // Only the last barrier before a write has to wait for the loads that it could overtake.
+    let barriers = with(|inst| matches!(inst.op, Op::Sync(Synchronize::WorkgroupBarrier { .. })));
+    let writing = leading_to(cfg, with(|inst| writes(inst, Space::Global)), |block| barriers[block]);
     let loading = loads_in_flight(function, cfg);
     for &block in &cfg.order {
-        if !(written_before[block] && touched_after[block] || loading[block] && written_after[block])
+        let written_after = function.blocks[block].terminator.successors().any(|next| writing[next]);
+        if !(written_before[block] && touched_after[block] || loading[block] && written_after)
             && let [inst] = function.blocks[block].insts[..]
             && let Op::Sync(
                 Synchronize::WorkgroupBarrier { orders_global } | Synchronize::SubgroupBarrier { orders_global },

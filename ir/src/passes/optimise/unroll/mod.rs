@@ -3,6 +3,7 @@
 mod complete;
 mod overlap;
 mod prefetch;
+mod refill;
 
 pub use complete::completely;
 pub use overlap::overlap_loads;
@@ -131,6 +132,13 @@ impl Counted {
         let (next, exit) = (self.next_state(&function, &copies), Edge::new(exit.target, &copied(&copies, &exit.args)));
         drop(function);
         Trip { repeats: self.repeats(b, &copies), next, exit }
+    }
+
+    /// Puts new blocks, from the first to the last, before all that the header does.
+    fn begin_with(&self, function: &mut Function, [first, last]: [Block; 2]) {
+        let rest = function.split_block(self.shape.header, 0);
+        Builder::at(function, self.shape.header).jump(first);
+        Builder::at(function, last).jump(rest);
     }
 
     fn exit_side(&self) -> usize {

@@ -1,6 +1,6 @@
 //! Hides the latency of global memory in loops whose threads wait for each other, by loading one trip ahead.
 
-use super::{Copies, Counted, copied, copy_insts, counted_loops};
+use super::{Copies, Counted, copied, copy_insts, counted_loops, refill};
 use crate::analysis::{Nest, SimpleLoop};
 use crate::{Builder, Effect, Function, Inst, Value, Values};
 
@@ -16,9 +16,16 @@ struct Plan {
 pub fn prefetch_loads(function: &mut Function) {
     let nest = Nest::with_preheaders(function);
     let loops = counted_loops(function, &nest);
-    let plans: Vec<_> = loops.iter().filter_map(|counted| Some((counted, plan(function, &nest, counted)?))).collect();
-    plans.iter().for_each(|(counted, plan)| rotate(function, counted, plan));
-    if !plans.is_empty() {
+    let (mut rotations, mut refills) = (Vec::new(), Vec::new());
+    for counted in &loops {
+        match plan(function, &nest, counted) {
+            Some(plan) => rotations.push((counted, plan)),
+            None => refills.extend(refill::plan(function, &nest, counted).map(|refill| (counted, refill))),
+        }
+    }
+    rotations.iter().for_each(|(counted, plan)| rotate(function, counted, plan));
+    refills.iter().for_each(|(counted, refill)| refill::start_early(function, counted, refill));
+    if !rotations.is_empty() || !refills.is_empty() {
         function.resolve_aliases();
     }
 }
@@ -69,7 +76,5 @@ fn rotate(function: &mut Function, counted: &Counted, plan: &Plan) {
         function.replace(result, param);
     }
     counted.body.iter().for_each(|&block| function.blocks[block].insts.retain(|inst| !plan.loads.contains(inst)));
-    let rest = function.split_block(header, 0);
-    Builder::at(function, header).jump(start);
-    Builder::at(function, end).jump(rest);
+    counted.begin_with(function, [start, end]);
 }
