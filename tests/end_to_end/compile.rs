@@ -33,6 +33,7 @@ pub fn trials() -> Result<Vec<Trial>> {
     trials.push(trial("compile::unsupported", || refuses("refuse_instruction", "1 compiled, 1 refused\n", "wgmma")));
     trials.push(trial("compile::whole_factors", only_regular_factors_are_loaded_whole));
     trials.push(trial("check::a_working_program", check_passes_a_working_program));
+    trials.push(trial("check::printing_is_not_waiting", printing_is_not_waiting));
     trials.push(trial("check::each_obstacle", check_names_each_obstacle));
     Ok(trials)
 }
@@ -102,6 +103,14 @@ fn check_passes_a_working_program() -> Result<()> {
     let run =
         lab.run(tools()?.cuvee.command().arg("check").arg(build("programs/demo.cu")?).envs(lab.environment.clone()))?;
     ensure!(run.stdout.starts_with("1 compiled, 0 refused for llvmpipe"), run.describe());
+    Ok(())
+}
+
+fn printing_is_not_waiting() -> Result<()> {
+    let mut command = tools()?.cuvee.command();
+    command.args(["check", "--target", "nvidia-hopper"]).arg(build("programs/lang_worklist.cu")?);
+    let report = command.finish_within(LIMIT)?.succeeded()?.stdout;
+    ensure!(report.contains("1 compiled") && !report.contains("emulates"), "{report}");
     Ok(())
 }
 

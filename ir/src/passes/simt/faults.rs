@@ -51,7 +51,7 @@ fn can_fail(function: &Function) -> bool {
     cfg.order.iter().any(|&block| function.insts_of(block).any(reports) && is_possible(block))
 }
 
-fn is(inst: &InstData, implicit: Implicit) -> bool {
+pub fn is(inst: &InstData, implicit: Implicit) -> bool {
     inst.op == Op::Special(crate::Special::Implicit(implicit))
 }
 

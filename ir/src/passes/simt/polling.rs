@@ -1,12 +1,13 @@
 //! Finds the loops in which a thread may wait for another to write memory.
 
 use super::board::PLAIN;
-use crate::analysis::defining_blocks;
+use super::faults::is;
 use crate::analysis::uniformity::Flow;
+use crate::analysis::{Span, defining_blocks};
 use crate::passes::ssa::prepend;
 use crate::{
     Access, Atomic, Axis, Block, Builder, Compare, Def, Effect, Function, Implicit, InstData, Loop, Op, Order, Scope,
-    Space, Special, Synchronize, Table, Terminator, Type, Value, replaced_by,
+    Space, Special, Synchronize, Table, Terminator, Type, Value, mailbox, replaced_by,
 };
 use rustc_hash::FxHashSet;
 
@@ -45,10 +46,18 @@ struct Search<'a> {
 }
 
 /// Whether an instruction may give what another thread has just written. Plain loads do in a `fenced` loop.
-fn observes(inst: &InstData, fenced: bool) -> bool {
+fn observes(function: &Function, inst: &InstData, fenced: bool) -> bool {
     let shared = |access: Access| !access.read_only && !matches!(access.space, Space::Local | Space::Param);
     !inst.results.is_empty()
         && inst.op.access().is_some_and(|access| shared(access) && (fenced || access.order != Order::Plain))
+        && !is_of_printing(function, inst)
+}
+
+/// `printf` drops what does not fit, and never waits.
+fn is_of_printing(function: &Function, access: &InstData) -> bool {
+    let Span { base, offset, .. } = Span::of(function, access);
+    [mailbox::CLAIMED, mailbox::LIMIT, mailbox::DROPPED].contains(&(offset as u64))
+        && base.and_then(|base| function.producer(base)).is_some_and(|base| is(base, Implicit::Mailbox))
 }
 
 impl Search<'_> {
@@ -66,7 +75,7 @@ impl Search<'_> {
 
     fn poll(&self) -> Option<Poll> {
         let fenced = self.insts().any(|inst| matches!(inst.op, Op::Fence(..) | Op::Sync(Synchronize::Sleep)));
-        if !self.insts().any(|inst| observes(inst, fenced))
+        if !self.insts().any(|inst| observes(self.function, inst, fenced))
             || self.flow.exits[self.this].iter().any(|&exit| self.ends_retries(exit))
         {
             return None;
@@ -74,7 +83,8 @@ impl Search<'_> {
         let deciding = self.deciding_exit();
         let spilled = deciding.iter().any(|inst| inst.op.access().is_some_and(|access| access.space == Space::Local));
         let candidates = if spilled { self.insts().collect() } else { deciding };
-        let watched: Vec<&InstData> = candidates.into_iter().filter(|inst| observes(inst, fenced)).collect();
+        let watched: Vec<&InstData> =
+            candidates.into_iter().filter(|inst| observes(self.function, inst, fenced)).collect();
         let mut spaces: Vec<Space> = watched.iter().filter_map(|inst| Some(inst.op.access()?.space)).collect();
         spaces.dedup();
         let counts = |inst: &InstData| {
