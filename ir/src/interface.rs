@@ -119,4 +119,6 @@ pub struct Interface {
     pub useful_arguments: Vec<Argument>,
     /// Slow emulations that this kernel needed, by name, for profiles and reports.
     pub emulations: Vec<String>,
+    /// The size of the lowered code, which tells how long a driver will take to compile it.
+    pub instructions: usize,
 }

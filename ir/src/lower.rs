@@ -29,6 +29,7 @@ pub fn lower(module: Module, variant: &Variant, capabilities: &Capabilities) -> 
     structure::structure(&mut kernel.body)?;
     matrix::load_whole(&mut kernel);
     check("structuring", &kernel.body)?;
+    kernel.interface.instructions = kernel.body.live_insts().count();
     let Kernel { body, interface, shared_bytes, flush_denormals32, .. } = kernel;
     Ok(Lowered { body, interface, shared_bytes, local_bytes, flush_denormals32 })
 }

@@ -50,7 +50,9 @@ pub(super) struct Family {
 
 impl Family {
     pub fn new(request: &Request, shape: Variant) -> Result<Self> {
-        Ok(Self { general: compile::awaited(request.kernel, request.device, &shape)?, shape, state: Mutex::default() })
+        let general = compile::awaited(request.kernel, request.device, &shape)?;
+        let state = State { history: History::new(general.interface().instructions), ..State::default() };
+        Ok(Self { general, shape, state: Mutex::new(state) })
     }
 
     /// The best pipeline that is ready, and the memory that the launch may touch.

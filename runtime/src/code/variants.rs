@@ -14,6 +14,8 @@ const MISSES_FOR_COMMON: u32 = 8;
 const HOT_THREADS: u64 = 1 << 18;
 /// A kernel's first launch need not repeat if it is this large: the next run of the program will repeat it.
 const LARGE_THREADS: u64 = 1 << 20;
+/// An exit has to wait for the driver's compiler, which takes NVIDIA's over a minute at twice this size.
+const MAX_INSTRUCTIONS: usize = 30_000;
 /// How many different launches are watched for a repeat.
 const WATCHED: usize = 16;
 
@@ -47,6 +49,12 @@ pub(super) struct Sighting {
 }
 
 impl History {
+    /// For a kernel whose general variant has so many instructions.
+    pub fn new(instructions: usize) -> Self {
+        let exhausted = || Self { exact_variants: MAX_EXACT, common_variants: MAX_COMMON, ..Self::default() };
+        if instructions > MAX_INSTRUCTIONS { exhausted() } else { Self::default() }
+    }
+
     pub fn wants_more(&self, admitted: bool) -> bool {
         self.exact_variants < MAX_EXACT || !admitted && self.common_variants < MAX_COMMON
     }
@@ -116,6 +124,11 @@ mod tests {
     fn small_launches_are_left_alone() {
         let mut history = History::default();
         assert!((0..100).all(|_| history.observe(launch(1, 32)).is_none()));
+    }
+
+    #[test]
+    fn huge_kernels_are_left_alone() {
+        assert!(History::new(13_000).wants_more(false) && !History::new(69_000).wants_more(false));
     }
 
     #[test]
