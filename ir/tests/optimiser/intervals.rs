@@ -1,7 +1,7 @@
 //! Interval arithmetic holds every result of the operations that it describes.
 
 use cuvee_ir::analysis::{Interval, Relation};
-use cuvee_ir::{Binary, Compare, Op, Type, Unary, eval};
+use cuvee_ir::{Binary, Compare, Op, Type, eval};
 use fastrand::Rng;
 
 const COMPARES: [Compare; 6] = [Compare::Eq, Compare::Ne, Compare::LtU, Compare::LeU, Compare::LtS, Compare::LeS];
@@ -37,12 +37,8 @@ fn results_lie_in_their_intervals() {
             let (other, operand) = if op.is_shift() { (amount, by) } else { (b, y) };
             check(Op::Binary(op), ty, other, &[x, operand]);
         }
-        check(Op::Unary(Unary::Not), ty, a, &[x]);
-        ty.half().inspect(|&half| [Op::Truncate, Op::High].into_iter().for_each(|op| check(op, half, a, &[x])));
-        if let Some(double) = ty.double() {
-            [Op::ZeroExtend, Op::SignExtend].into_iter().for_each(|op| check(op, double, a, &[x]));
-            check(Op::Pack, double, b, &[x, y]);
-        }
+        super::one_operand_ops(ty).into_iter().for_each(|(op, result)| check(op, result, a, &[x]));
+        ty.double().inspect(|&double| check(Op::Pack, double, b, &[x, y]));
         for compare in COMPARES {
             check(Op::Compare(compare), Type::Pred, b, &[x, y]);
             if eval::fold(Op::Compare(compare), &[x, y], ty, Type::Pred) == Some(1) {

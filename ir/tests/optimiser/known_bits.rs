@@ -1,7 +1,7 @@
 //! Known bits hold for every result of the operations that they describe.
 
 use cuvee_ir::analysis::Bits;
-use cuvee_ir::{Binary, Op, Type, Unary, eval};
+use cuvee_ir::{Binary, Op, Type, eval};
 use fastrand::Rng;
 
 /// Some bits of a number, and the number.
@@ -28,12 +28,8 @@ fn results_have_their_known_bits() {
                 check(Op::Binary(op), ty, other, &[x, operand]);
             }
         }
-        check(Op::Unary(Unary::Not), ty, a, &[x]);
-        ty.half().inspect(|&half| [Op::Truncate, Op::High].into_iter().for_each(|op| check(op, half, a, &[x])));
-        if let Some(double) = ty.double() {
-            [Op::ZeroExtend, Op::SignExtend].into_iter().for_each(|op| check(op, double, a, &[x]));
-            check(Op::Pack, double, b, &[x, y]);
-        }
+        super::one_operand_ops(ty).into_iter().for_each(|(op, result)| check(op, result, a, &[x]));
+        ty.double().inspect(|&double| check(Op::Pack, double, b, &[x, y]));
     }
 }
 

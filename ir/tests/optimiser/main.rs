@@ -7,8 +7,8 @@ mod known_bits;
 mod machine;
 
 use cuvee_ir::{
-    Assumptions, Capabilities, Dialect, Features, LaunchValues, Lowered, Module, Touch, Variant, isolated_regions,
-    lower,
+    Assumptions, Capabilities, Dialect, Features, LaunchValues, Lowered, Module, Op, Touch, Type, Unary, Variant,
+    isolated_regions, lower,
 };
 use fastrand::Rng;
 use generate::{PARAMETER_BYTES, ROLL, random_kernel, random_launch};
@@ -26,6 +26,13 @@ fn capabilities(rng: &mut Rng) -> Capabilities {
         matrix_units: Vec::new(),
         address_bias: if rng.bool() { 0 } else { 0xffff_8000_0000_0000 },
     }
+}
+
+/// Each with the type of its result.
+fn one_operand_ops(ty: Type) -> Vec<(Op, Type)> {
+    let (half, double) = (ty.half(), ty.double());
+    let ops = [Op::Unary(Unary::Not), Op::Truncate, Op::High, Op::ZeroExtend, Op::SignExtend];
+    ops.into_iter().zip([Some(ty), half, half, double, double]).filter_map(|(op, ty)| Some((op, ty?))).collect()
 }
 
 /// The first, the last or any index.
