@@ -72,7 +72,9 @@ def run_apart(module, pattern):
         report, status = pathlib.Path(folder, "report"), "timed out"
         options = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": errors, "timeout": SECONDS_PER_MODULE}
         with contextlib.suppress(subprocess.TimeoutExpired):
-            status = subprocess.run([sys.executable, __file__, module, pattern, report], check=False, **options).returncode
+            status = subprocess.run(
+                [sys.executable, __file__, module, pattern, report], check=False, **options
+            ).returncode
         lines = report.read_text().splitlines() if report.exists() else []
         outcomes = {name: (outcome, text) for name, outcome, text in map(json.loads, lines)}
         errors.seek(0)

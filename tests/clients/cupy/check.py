@@ -83,10 +83,14 @@ def compare(case):
     return test
 
 
+TIMED = ["arithmetic", "functions", "integers", "sum", "sum_of_axis", "extremes"]
+TIMED += ["scan", "sort", "mask", "scatter", "concatenate", "matmul"]
+
+
 def speed():
     x = cupy.asarray(random.standard_normal((4096, 4096), np.float32))
     n = cupy.asarray(random.integers(-1000, 1000, 1 << 23))
-    for name in "arithmetic functions integers sum sum_of_axis extremes scan sort mask scatter concatenate matmul".split():
+    for name in TIMED:
         print_time(name, functools.partial(CASES[name], cupy, x, n), cupy.cuda.Device().synchronize, 5)
 
 

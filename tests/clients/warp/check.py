@@ -32,6 +32,9 @@ if sys.argv[1:] == ["speed"]:
     sys.exit(importlib.import_module("examples").speed())
 if sys.argv[1:] == ["all"]:
     tests = pathlib.Path(importlib.util.find_spec("warp").origin).with_name("tests")
-    sys.argv[1:] = ["examples", *sorted(".".join(path.relative_to(tests).with_suffix("").parts) for path in tests.rglob("test_*.py"))]
+    sys.argv[1:] = [
+        "examples",
+        *sorted(".".join(path.relative_to(tests).with_suffix("").parts) for path in tests.rglob("test_*.py")),
+    ]
 prepend("PYTHONPATH", pathlib.Path(__file__).parent)
 check_modules([name if name == "examples" else f"warp.tests.{name}" for name in sys.argv[1:] or MODULES], "*cuda*")
