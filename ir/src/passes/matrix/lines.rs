@@ -9,8 +9,7 @@ use crate::{Builder, Matrix, MatrixLanes, MatrixUnit, Op, Special, Type, Value, 
 
 /// This lane's four elements of A × B: two columns in each of the two tiles of rows.
 pub fn products(b: &Builder, unit: MatrixUnit, size: u32, operands: &[Value]) -> Values {
-    let [(_, a_registers), (_, b_registers), _] = fragments(unit.product(), operands);
-    let [a_tiles, ..] = unit.tiles();
+    let [(a_tiles, a_registers), (_, b_registers), _] = fragments(unit.tiles(), operands);
     let lane = b.and(b.special(Special::FlatThreadId), size - 1);
     let (line, group, sums_per_lane) = (b.and(lane, 15), b.div_u(lane, 16), 256 / size);
 

@@ -1,7 +1,7 @@
 //! Finds the order in which each matrix unit takes its registers, by comparing it with the product by shuffles.
 //! A unit that keeps elements in other lanes than it claims, or sums with less precision, is dropped.
 
-use super::{ALL_LANES, is_usable, on_unit, shuffles};
+use super::{ALL_LANES, fragments, is_usable, on_unit, shuffles, tiles_of};
 use crate::passes::float::Runner;
 use crate::passes::memory::words::regroup;
 use crate::{
@@ -95,7 +95,8 @@ fn module(units: &[MatrixUnit], warps: u32) -> Module {
     let mut address = b.add(b.argument(Type::B64, 0), b.mul(warp, 4));
     for &unit in units {
         let (product, operands) = (unit.product(), operands(&b, unit));
-        let expected = shuffles::multiply(&b, product, &operands, false, shuffles::within_warp);
+        let expected =
+            shuffles::multiply(&b, product, fragments(tiles_of(product), &operands), false, shuffles::within_warp);
         for candidate in orders(unit) {
             report(&b, address, all_equal(&b, &on_unit(&b, candidate, product, &operands), &expected));
             address = b.add(address, 4 * warps);

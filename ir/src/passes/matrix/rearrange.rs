@@ -25,7 +25,7 @@ pub fn move_lanes(kernel: &mut Kernel) {
         };
         let on_unit = || add(b, unit, flush, &inst.args, &products());
         // One warp cannot lend the unit the other's lanes.
-        let alone = || shuffles::multiply(b, unit.product(), &inst.args, flush, within_half);
+        let alone = || shuffles::multiply(b, unit.product(), fragments(unit.tiles(), &inst.args), flush, within_half);
         Some(if size == 32 { on_unit() } else { b.rarely(b.not(is_whole(b, size)), alone, on_unit) })
     });
 }
@@ -40,7 +40,7 @@ fn within_half(b: &Builder, value: Value, lane: Value) -> Value {
 
 /// The registers of C plus the products.
 fn add(b: &Builder, unit: MatrixUnit, flush: bool, operands: &[Value], products: &[Value]) -> Values {
-    let [.., (_, c_registers)] = fragments(unit.product(), operands);
+    let [.., (_, c_registers)] = fragments(unit.tiles(), operands);
     let addends = c_registers.iter().flat_map(|&register| unpacked(b, unit.sum, register));
     let add = Op::Float(Float::Arithmetic(Arithmetic::Add, FloatMode::nearest(Format::F32).with_flush(flush)));
     let sums = addends.zip(products).map(|(addend, &product)| match unit.sum {

@@ -1,8 +1,8 @@
 //! A product in scalar arithmetic, with each lane fetching the rows and columns of its own sums.
 
-use super::{ALL_LANES, fragments};
+use super::ALL_LANES;
 use crate::{
-    Accumulation, Arithmetic, Builder, Element, Float, FloatMode, Format, Op, Product, Synchronize, Type, Value,
+    Accumulation, Arithmetic, Builder, Element, Float, FloatMode, Format, Op, Product, Synchronize, Tiles, Type, Value,
     Values, Warp,
 };
 
@@ -58,8 +58,14 @@ fn accumulate(b: &Builder, product: Product, flush: bool, [sum, left, right]: [V
     }
 }
 
-pub fn multiply(b: &Builder, product: Product, operands: &[Value], flush: bool, from_lane: FromLane) -> Values {
-    let [(a_tiles, a_registers), (b_tiles, b_registers), (c_tiles, c_registers)] = fragments(product, operands);
+pub fn multiply(
+    b: &Builder,
+    product: Product,
+    fragments: [(Tiles, &[Value]); 3],
+    flush: bool,
+    from_lane: FromLane,
+) -> Values {
+    let [(a_tiles, a_registers), (b_tiles, b_registers), (c_tiles, c_registers)] = fragments;
     let addends: Values = c_registers.iter().flat_map(|&register| unpacked(b, product.c, register)).collect();
     let saturates = product.accumulation == Accumulation::Saturating;
 

@@ -15,8 +15,7 @@ fn fetch(b: &Builder, registers: &[Value], which: Value, source: Value) -> Value
 
 /// This lane's four elements of A × B: two columns in each of the two tiles of rows. `width` is 8 or 16.
 pub fn products(b: &Builder, unit: MatrixUnit, width: u32, operands: &[Value]) -> Values {
-    let [(_, a_registers), (_, b_registers), _] = fragments(unit.product(), operands);
-    let [a_tiles, ..] = unit.tiles();
+    let [(a_tiles, a_registers), (_, b_registers), _] = fragments(unit.tiles(), operands);
     let lane = b.and(b.special(Special::FlatThreadId), 31);
     let (quad, member) = (b.div_u(lane, 4), b.and(lane, 3));
     // A register of the unit's B or sum holds this many rows, of which this lane has one.
