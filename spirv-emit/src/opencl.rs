@@ -2,7 +2,7 @@
 
 use crate::emitter::Emitter;
 use crate::writer::{Id, Scalar, Shape};
-use cuvee_ir::{Access, Binary, InstData, NativeFloat, Op, Space, Type, Unary, Value};
+use cuvee_ir::{Access, Binary, Features, InstData, NativeFloat, Op, Space, Type, Unary, Value};
 use spirv::{
     BuiltIn, Capability, Decoration, ExecutionMode, FunctionParameterAttribute, GlslStd450Op as Glsl, MemorySemantics,
     Op as Spv, OpenclStd100Op as Cl, StorageClass,
@@ -129,10 +129,12 @@ impl Emitter<'_> {
 
     /// Keeps the driver from changing a floating-point result.
     pub fn pin_down(&mut self, op: NativeFloat, result: Id, shape: Shape) {
+        // Intel's CPU runtime cannot link a saturated conversion for 32 lanes. Its plain one fails the self-test.
+        let saturates = self.capabilities.has(Features::SATURATING_TO_INT) && shape.scalar != Scalar::Int(64);
         match op {
             _ if !self.out.is_kernel => self.out.decorate(result, Decoration::NoContraction, &[]),
-            // Out of range, a plain conversion is poison. A 64-bit one is used only where it is in range.
-            NativeFloat::ToInt { .. } if shape.scalar != Scalar::Int(64) => {
+            // Out of range, a plain conversion is poison, so it is used only where it is in range.
+            NativeFloat::ToInt { .. } if saturates => {
                 self.out.decorate(result, Decoration::SaturatedConversion, &[]);
             }
             _ => {}
