@@ -115,6 +115,13 @@ pub struct Product {
     pub accumulation: Accumulation,
 }
 
+impl Product {
+    /// Those of A, B and C, in PTX's order.
+    pub fn tiles(self) -> [Tiles; 3] {
+        [self.shape.a(self.a), self.shape.b(self.b), self.shape.sum(self.c)]
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Accumulation {
     Plain,
@@ -186,7 +193,7 @@ impl MatrixUnit {
 
     /// The tiles of A, B and the sum.
     pub fn tiles(self) -> [Tiles; 3] {
-        let tiles = [self.shape.a(self.factor), self.shape.b(self.factor), self.shape.sum(self.sum)];
+        let tiles = self.product().tiles();
         std::array::from_fn(|index| Tiles { is_interleaved: self.is_interleaved[index], ..tiles[index] })
     }
 }

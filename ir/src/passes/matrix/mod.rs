@@ -33,7 +33,7 @@ pub fn lower(kernel: &mut Kernel) {
             Some(&unit) => on_unit(b, unit, product, &inst.args),
             None => {
                 is_emulated = true;
-                shuffles::multiply(b, product, fragments(tiles_of(product), &inst.args), flush, shuffles::within_warp)
+                shuffles::multiply(b, product, fragments(product.tiles(), &inst.args), flush, shuffles::within_warp)
             }
         })
     });
@@ -57,11 +57,6 @@ fn fits(unit: &MatrixUnit, product: Product) -> bool {
     [a, b, c, d] == [unit.factor, unit.factor, unit.sum, unit.sum] && accumulation == Accumulation::Plain
 }
 
-/// Those of A, B and C, in PTX's order.
-fn tiles_of(product: Product) -> [Tiles; 3] {
-    [product.shape.a(product.a), product.shape.b(product.b), product.shape.sum(product.c)]
-}
-
 /// The tiles and registers of A, B and C.
 fn fragments(tiles: [Tiles; 3], mut operands: &[Value]) -> [(Tiles, &[Value]); 3] {
     tiles.map(|tiles| {
@@ -76,7 +71,7 @@ fn on_unit(b: &Builder, unit: MatrixUnit, product: Product, operands: &[Value]) 
     // Like any warp operation, this brings the lanes together in a subgroup of 32. It leaves no code behind.
     b.emit(Op::Sync(Synchronize::Warp(Warp::Ballot)), &[b.u32(ALL_LANES), b.bool(true)], &[Type::B32]);
     let ([left, right, (sum_tiles, addends)], [unit_a, unit_b, unit_sum]) =
-        (fragments(tiles_of(product), operands), unit.tiles());
+        (fragments(product.tiles(), operands), unit.tiles());
     // The position in a fragment of each of the unit's registers, when the unit lies at a line and depth.
     let covered = |tiles: Tiles, unit: Tiles, first_line: u32, first_depth: u32| {
         let placed = unit.all().into_iter().map(move |(line, depth)| (first_line + line, first_depth + depth));

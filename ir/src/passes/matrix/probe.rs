@@ -1,7 +1,7 @@
 //! Finds the order in which each matrix unit takes its registers, by comparing it with the product by shuffles.
 //! A unit that keeps elements in other lanes than it claims, or sums with less precision, is dropped.
 
-use super::{ALL_LANES, fragments, is_usable, on_unit, shuffles, tiles_of};
+use super::{ALL_LANES, fragments, is_usable, on_unit, shuffles, whole};
 use crate::passes::float::Runner;
 use crate::passes::memory::words::regroup;
 use crate::{
@@ -96,7 +96,7 @@ fn module(units: &[MatrixUnit], warps: u32) -> Module {
     for &unit in units {
         let (product, operands) = (unit.product(), operands(&b, unit));
         let expected =
-            shuffles::multiply(&b, product, fragments(tiles_of(product), &operands), false, shuffles::within_warp);
+            shuffles::multiply(&b, product, fragments(product.tiles(), &operands), false, shuffles::within_warp);
         for candidate in orders(unit) {
             report(&b, address, all_equal(&b, &on_unit(&b, candidate, product, &operands), &expected));
             address = b.add(address, 4 * warps);
@@ -125,8 +125,7 @@ fn loading_module(units: &[MatrixUnit]) -> Module {
             [false, true].into_iter().flat_map(|is_b| directions.iter().map(move |it| (is_b, it)))
         {
             let factor = Factor { unit, is_b, is_transposed, pitch: PITCH };
-            let ([quad, member], ty) = (factor.lane_steps(), if is_transposed { Type::B16 } else { Type::B32 });
-            let own = b.add(b.mul(b.div_u(b.lane(), 4), quad), b.mul(b.and(b.lane(), 3), member));
+            let (own, ty) = (whole::lane_offset(&b, factor), if is_transposed { Type::B16 } else { Type::B32 });
             let places: Values = factor.offsets().map(|offset| b.add(own, shared_bytes + offset)).collect();
             let (mut args, first) = (operands.clone(), if is_b { unit.tiles()[0].registers() } else { 0 });
             let registers = &mut args[first..][..factor.tiles().registers()];

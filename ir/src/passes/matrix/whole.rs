@@ -7,8 +7,8 @@ use crate::analysis::uniformity::{Flow, Level, Uniformity};
 use crate::analysis::{Classes, KnownBits};
 use crate::passes::optimise::{number_values, remove_dead_code};
 use crate::{
-    Access, Block, Def, Effect, Entity, Factor, Features, Function, Inst, InstData, Kernel, Matrix, MatrixLanes, Op,
-    Order, Space, Special, Table, Type, Value, Values,
+    Access, Block, Builder, Def, Effect, Entity, Factor, Features, Function, Inst, InstData, Kernel, Matrix,
+    MatrixLanes, Op, Order, Space, Table, Type, Value, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -28,10 +28,7 @@ pub fn load_whole(kernel: &mut Kernel) {
     function.rewrite(|b, inst| {
         let first = inst.results.iter().next()?;
         for (registers, factor, offset) in found.remove(&first).unwrap_or_default() {
-            let lane = b.and(b.special(Special::FlatThreadId), 31);
-            let [quad, member] = factor.lane_steps();
-            let own = b.add(b.mul(b.div_u(lane, 4), quad), b.mul(b.and(lane, 3), member));
-            let start = b.add(b.sub(inst.args[0], own), offset);
+            let start = b.add(b.sub(inst.args[0], lane_offset(b, factor)), offset);
             let whole = b.emit(Op::Matrix(Matrix::Load(factor)), &[start], &vec![Type::B32; registers.len()]);
             loaded.insert(registers, whole.iter().collect());
         }
@@ -43,6 +40,12 @@ pub fn load_whole(kernel: &mut Kernel) {
     });
     number_values(function);
     remove_dead_code(function);
+}
+
+/// The bytes from a factor's start to this lane's first element.
+pub fn lane_offset(b: &Builder, factor: Factor) -> Value {
+    let (lane, [quad, member]) = (b.lane(), factor.lane_steps());
+    b.add(b.mul(b.div_u(lane, 4), quad), b.mul(b.and(lane, 3), member))
 }
 
 /// Each factor of a product that could be loaded whole, and which operands it is.

@@ -25,6 +25,7 @@ use super::ssa::{Lifetime, restore_dominance};
 use crate::analysis::uniformity::Flow;
 use crate::{Builder, Features, Function, Kernel, Op, Result, Special, Synchronize, Type, Values};
 use board::Board;
+pub(super) use graph::leading_to;
 use lanes::Lanes;
 pub(super) use lanes::subgroup;
 use plan::{Machine, Survey};

@@ -4,6 +4,7 @@
 
 use super::{Counted, copied, copy_insts};
 use crate::analysis::Nest;
+use crate::passes::simt::leading_to;
 use crate::{Block, Builder, Effect, Function, Inst, InstData, Op, Order, Space, Terminator, Value, Values};
 use rustc_hash::FxHashSet;
 
@@ -71,13 +72,10 @@ fn may_follow_a_write(function: &Function, nest: &Nest, header: Block) -> bool {
         }
         _ => matches!(inst.op, Op::Fence(..)),
     };
-    let (mut work, mut seen) = (vec![header], function.blocks.side(false));
-    while let Some(block) = work.pop() {
-        if !std::mem::replace(&mut seen[block], true) {
-            work.extend(nest.cfg.predecessors[block].iter().copied());
-        }
-    }
-    seen.iter().any(|(block, &leads_here)| leads_here && function.insts_of(block).any(publishes))
+    let mut goal = function.blocks.side(false);
+    goal[header] = true;
+    let before = leading_to(&nest.cfg, goal, |_| false);
+    before.iter().any(|(block, &leads_here)| leads_here && function.insts_of(block).any(publishes))
 }
 
 pub fn start_early(function: &mut Function, counted: &Counted, refill: &Refill) {
