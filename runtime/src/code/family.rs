@@ -51,8 +51,10 @@ pub(super) struct Family {
 impl Family {
     pub fn new(request: &Request, shape: Variant) -> Result<Self> {
         let general = compile::awaited(request.kernel, request.device, &shape)?;
-        let state = State { history: History::new(general.interface().instructions), ..State::default() };
-        Ok(Self { general, shape, state: Mutex::new(state) })
+        // A library has fitted its kernel to the launch already, and folding its sizes made products slower.
+        let is_fitted = request.kernel.library().program().is_built();
+        let history = if is_fitted { History::closed() } else { History::new(general.interface().instructions) };
+        Ok(Self { general, shape, state: Mutex::new(State { history, ..State::default() }) })
     }
 
     /// The best pipeline that is ready, and the memory that the launch may touch.
@@ -103,8 +105,6 @@ impl Family {
             request.recorded || state.launches <= OBSERVED_IN_FULL || state.launches.is_multiple_of(SAMPLE_INTERVAL);
         let chosen = match settings().specialise {
             Specialise::Always if state.variants.len() < MAX_FORCED => Some((Fit::Exact, assumptions())),
-            // A library has fitted its kernel to the launch already, and folding its sizes made products slower.
-            Specialise::Background if request.kernel.library().program().is_built() => None,
             Specialise::Background if is_sampled && state.history.wants_more(admitted) => {
                 let sizes = request.configuration.grid.into_iter().chain(self.shape.block);
                 let threads = sizes.fold(1, |threads: u64, size| threads.saturating_mul(size.into()));

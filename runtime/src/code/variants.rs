@@ -51,8 +51,12 @@ pub(super) struct Sighting {
 impl History {
     /// For a kernel whose general variant has so many instructions.
     pub fn new(instructions: usize) -> Self {
-        let exhausted = || Self { exact_variants: MAX_EXACT, common_variants: MAX_COMMON, ..Self::default() };
-        if instructions > MAX_INSTRUCTIONS { exhausted() } else { Self::default() }
+        if instructions > MAX_INSTRUCTIONS { Self::closed() } else { Self::default() }
+    }
+
+    /// One that never asks for a variant.
+    pub fn closed() -> Self {
+        Self { exact_variants: MAX_EXACT, common_variants: MAX_COMMON, ..Self::default() }
     }
 
     pub fn wants_more(&self, admitted: bool) -> bool {
