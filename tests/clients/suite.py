@@ -87,14 +87,14 @@ def run_apart(module, pattern):
 def check_modules(modules, pattern="*"):
     """Exits with the verdict. `known_failures.txt` names tests or modules, each before a `#` and the reason."""
     listing = pathlib.Path(sys.argv[0]).with_name("known_failures.txt").read_text()
-    known = [name for line in listing.splitlines() if (name := line.split("#")[0].strip())]
+    known = tuple(f".{name}" for line in listing.splitlines() if (name := line.split("#")[0].strip()))
 
     def check(module):
         start, (outcomes, complaints) = time.monotonic(), run_apart(module, pattern)
         record_passes(name for name, (outcome, _) in outcomes.items() if outcome == "passed")
         counts = collections.Counter(outcome for outcome, _ in outcomes.values())
         failed = {name: text for name, (outcome, text) in outcomes.items() if outcome == "failed"}
-        new = {name: text for name, text in failed.items() if not any(part in name for part in known)}
+        new = {name: text for name, text in failed.items() if not (name.endswith(known) or module.endswith(known))}
         lines = [f"{module} ({time.monotonic() - start:.1f} s): {dict(counts)}"]
         lines += [f"  FAILED {name}: {text.strip()[-600:]}" for name, text in new.items()]
         print("\n".join(lines + [f"  {line}" for line in complaints if new]), flush=True)

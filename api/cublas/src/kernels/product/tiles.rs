@@ -213,7 +213,7 @@ mod tests {
     #[test]
     fn tiles_follow_the_shape() {
         let on_amd = |size| chosen(cuvee_ir::Target::AmdRdna2, 0x1002, F32, size);
-        assert!(matches!(on_amd([8192; 3]), (Tile { each: [8, 8], .. }, 1)));
+        assert!(matches!(on_amd([8192; 3]), (Tile { block: [128, 64], each: [8, 8], .. }, 1)));
         assert!(matches!(on_amd([65536, 16, 512]), (Tile { block: [128, 16], .. }, 1)));
         assert!(matches!(on_amd([16, 65536, 512]), (Tile { block: [16, 128], .. }, 1)));
         assert_eq!(on_amd([256; 3]).0.each, [4, 4]);
