@@ -2,6 +2,7 @@
 //! to the launch's scratch memory.
 
 use super::overflow::Overflow;
+use super::words::regroup;
 use crate::passes::optimise::number_values;
 use crate::passes::ssa::prepend;
 use crate::{
@@ -13,6 +14,9 @@ use crate::{
 pub const MAX_LOCAL_BYTES: u32 = 512 << 10;
 /// For the static shared memory of one kernel.
 pub const MAX_SHARED_BYTES: u32 = 227 << 10;
+
+/// Moved local memory is dealt to the threads in pieces of this size.
+const WORD: u32 = 4;
 
 /// Returns the bytes of local memory that each thread keeps in a private array.
 pub fn place(kernel: &mut Kernel) -> Result<u32> {
@@ -45,7 +49,7 @@ pub fn place(kernel: &mut Kernel) -> Result<u32> {
                 Some(address) => b.add(first_row(b), distance_from_first_row(address, threads)),
                 None => b.add(scratch, b.add(interleaved(b, inst.args[0], threads), shared)),
             };
-            Some(in_global(b, inst, address))
+            Some(in_rows(b, inst, address, threads))
         }
         _ if inst.op == Op::Special(Special::BlockScratch) => replaced_by(b.add(scratch, per_block - reserved)),
         _ => (shared != 0).then(|| order_global(b, inst)).flatten(),
@@ -104,19 +108,36 @@ fn block_scratch(b: &Builder, per_block: u64) -> Value {
     b.add(b.implicit(Implicit::Scratch), b.mul(b.resize_u(flat, Type::B64), per_block))
 }
 
-/// Threads' rows of 16 bytes alternate, so that lanes which use the same local address touch neighbouring memory.
+/// Threads' words alternate, so that lanes which use the same local address touch neighbouring memory.
 fn interleaved(b: &Builder, address: Value, threads: u32) -> Value {
     if threads == 1 {
         return b.resize_u(address, Type::B64);
     }
-    let row = b.add(b.mul(b.div_u(address, Access::MAX_BYTES), threads), b.special(Special::FlatThreadId));
-    b.resize_u(b.add(b.mul(row, Access::MAX_BYTES), b.rem_u(address, Access::MAX_BYTES)), Type::B64)
+    let word = b.add(b.mul(b.div_u(address, WORD), threads), b.special(Special::FlatThreadId));
+    b.resize_u(b.add(b.mul(word, WORD), b.rem_u(address, WORD)), Type::B64)
 }
 
 /// How far [`interleaved`] puts a constant address from address 0.
 fn distance_from_first_row(address: u64, threads: u32) -> u64 {
-    let row_bytes = u64::from(Access::MAX_BYTES);
-    address / row_bytes * row_bytes * u64::from(threads) + address % row_bytes
+    let word = u64::from(WORD);
+    address / word * word * u64::from(threads) + address % word
+}
+
+/// A load or store of moved local memory, whose first byte is at `address`. Each further word is in the next row.
+fn in_rows(b: &Builder, inst: &InstData, address: Value, threads: u32) -> Values {
+    let values = b.function().accessed(inst);
+    let ty = b.ty(values[0]);
+    let words = ty.bytes() * values.len() as u32 / WORD;
+    if words <= 1 || threads == 1 {
+        return in_global(b, inst, address);
+    }
+    let access = Access { scope: Scope::Block, ..Access::plain(Space::Global) };
+    let places = (0..words).map(|word| b.add(address, word * WORD * threads));
+    if matches!(inst.op, Op::Load(_)) {
+        return regroup(b, &places.map(|place| b.load(access, Type::B32, place)).collect::<Values>(), ty);
+    }
+    places.zip(regroup(b, &values, Type::B32)).for_each(|(place, word)| b.store(access, place, word));
+    Values::new()
 }
 
 fn order_global(b: &Builder, inst: &InstData) -> Option<Values> {
