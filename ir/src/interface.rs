@@ -196,6 +196,8 @@ pub struct Interface {
     pub waiting: Waiting,
     /// Without any, a thread's time is bounded by the size of the code.
     pub has_loops: bool,
+    /// About the most instructions that a thread runs. It is huge if that is not known.
+    pub work: u64,
     /// The size of the lowered code, which tells how long a driver will take to compile it.
     pub instructions: usize,
 }

@@ -1,6 +1,6 @@
 //! The pipeline of passes.
 
-use crate::analysis::{Cfg, Extent};
+use crate::analysis::{Cfg, Extent, Nest, Ranges, most_work};
 use crate::passes::memory::{
     addresses, arguments, atomics, bias, elements, halves, mirrors, placement, pointers, slots, software, spaces, words,
 };
@@ -62,6 +62,7 @@ pub(crate) fn prepare<'a>(module: Module, variant: &'a Variant, capabilities: &'
 
 /// The end of the pipeline, for a kernel that is optimised.
 pub(crate) fn finish(mut kernel: Kernel) -> Result<Lowered> {
+    let work_in_loops = work_in_loops(&kernel);
     lower_threads(&mut kernel)?;
     let (local_bytes, mut routines) = lower_operations(&mut kernel)?;
     routines.values_mut().try_for_each(|routine| finish_routine(routine, &kernel))?;
@@ -71,8 +72,31 @@ pub(crate) fn finish(mut kernel: Kernel) -> Result<Lowered> {
     kernel.interface.has_loops = Cfg::new(&kernel.body).has_cycle();
     kernel.interface.samples_images = kernel.body.live_insts().any(|inst| matches!(inst.op, Op::Sample(_)));
     kernel.interface.instructions = size_when_inlined(&kernel.body, &routines);
+    kernel.interface.work = kernel.interface.instructions as u64;
+    if kernel.interface.has_loops {
+        kernel.interface.work = kernel.interface.work.saturating_add(work_in_loops);
+    }
     let Kernel { body, interface, shared_bytes, .. } = kernel;
     Ok(Lowered { body, routines, interface, shared_bytes, local_bytes })
+}
+
+/// Comes before lowering hides the loops' counters. Of the loops that lowering adds, only an atomic's have no bound.
+fn work_in_loops(kernel: &Kernel) -> u64 {
+    /// A longer kernel is seldom over so quickly that it matters.
+    const MOST_EXAMINED: usize = 2000;
+    let is_atomic = |inst: &crate::InstData| matches!(inst.op, Op::Atomic(..));
+    let instructions = kernel.body.live_insts().count();
+    if instructions > MOST_EXAMINED || kernel.body.live_insts().any(is_atomic) {
+        return u64::MAX;
+    }
+    if !Cfg::new(&kernel.body).has_cycle() {
+        return 0;
+    }
+    let grid = kernel.interface.merged_grid.or(kernel.variant.assumptions.grid).unwrap_or(Extent::LARGEST_GRID);
+    let extent = Extent { block: [kernel.interface.workgroup_size, 1, 1], grid };
+    let mut body = kernel.body.clone();
+    let nest = Nest::with_preheaders(&mut body);
+    most_work(&body, &nest, &Ranges::new(&body, &nest, extent))
 }
 
 /// For each 8 bytes of a kernel's arguments, whether it uses them as a pointer in a launch of any shape.

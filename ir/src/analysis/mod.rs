@@ -10,6 +10,7 @@ mod known_bits;
 mod loops;
 mod strides;
 pub mod uniformity;
+mod work;
 
 pub use aliasing::{Classes, Span};
 pub use bounds::{Extent, Formula, Input, Ranges, Walk};
@@ -20,3 +21,4 @@ pub use interval::{Interval, Relation};
 pub use known_bits::{Bits, KnownBits, Residue};
 pub use loops::Loops;
 pub use strides::Strides;
+pub use work::most_work;

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::claim::{Claim, Owner};
 use super::part::Part;
 use super::sums::Sums;
-use crate::analysis::{Input, Nest, Ranges};
+use crate::analysis::{Input, Nest, Ranges, most_work};
 use crate::lower::usable;
-use crate::{Block, Capabilities, Function, Implicit, Module, Op, Space, Variant};
+use crate::{Block, Capabilities, Implicit, Module, Op, Space, Variant};
 
 /// A region with more counts as touched anywhere, since each claim is compared with each of the chain's.
 const MOST_CLAIMS: usize = 16;
@@ -19,7 +19,7 @@ pub struct Outline {
     pub inputs: Vec<Input>,
     /// Before lowering.
     pub instructions: usize,
-    /// The most that a thread runs, if it goes every way. It is huge if the trips of a loop are not known.
+    /// See [`most_work`].
     pub work: u64,
     /// It has barriers, warp operations or shared memory.
     pub threads_meet: bool,
@@ -54,7 +54,7 @@ impl Outline {
         let mut outline = Self {
             inputs: Vec::new(),
             instructions: body.live_insts().count(),
-            work: work(&body, &nest, &ranges),
+            work: most_work(&body, &nest, &ranges),
             threads_meet: false,
             flush_denormals32: part.flush_denormals32,
             blocks: part.extent.blocks(),
@@ -87,16 +87,6 @@ impl Outline {
     pub fn on<'a>(&'a self, buffers: &'a [u8]) -> Party<'a> {
         Party { outline: self, buffers }
     }
-}
-
-fn work(function: &Function, nest: &Nest, ranges: &Ranges) -> u64 {
-    let trips =
-        |id| ranges.trips.get(&nest.loops.all[id].header).map_or(u64::MAX, |again| again.high.max(0) as u64 + 1);
-    let in_block = |&block| {
-        let once = function.insts_of(block).count() as u64 + 1;
-        nest.loops.around(block).map(trips).fold(once, u64::saturating_mul)
-    };
-    nest.cfg.order.iter().map(in_block).fold(0, u64::saturating_add)
 }
 
 impl Usage {
@@ -175,7 +165,7 @@ fn in_one_buffer<'a>(first: impl Usages<'a>, second: impl Usages<'a>) -> impl It
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Access, Assumptions, Axis, Builder, Special, Target, Terminator, Type};
+    use crate::{Access, Assumptions, Axis, Builder, Function, Special, Target, Terminator, Type};
 
     #[test]
     fn an_index_keeps_its_form_through_the_top_of_a_long_word() {

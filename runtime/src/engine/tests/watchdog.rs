@@ -106,14 +106,15 @@ fn a_recording_is_one_command_only_while_it_is_known_to_be_short() {
 }
 
 #[test]
-fn where_only_dispatches_must_be_short_only_large_grids_with_loops_are_measured() {
+fn where_only_dispatches_must_be_short_only_large_grids_with_much_work_are_measured() {
     let mut description = mock::description(DeviceKind::Discrete);
     description.limits.longest_dispatch = Some(Duration::from_millis(10));
     let (mock, device) = mock::open_described(description, 1, None);
     mock.0.lock().time_per_block = Duration::from_micros(25);
     let group = StreamGroup::new(device);
-    let [straight, looping] = [false, true]
-        .map(|has_loops| device.pipeline(&[], &Interface { has_loops, ..Interface::default() }, &[]).unwrap());
+    let [straight, looping] = [100, u64::MAX]
+        .map(|work| Interface { work, workgroup_size: 1, ..Interface::default() })
+        .map(|interface| device.pipeline(&[], &interface, &[]).unwrap());
     let sizes = |pipeline, blocks| {
         mock.0.lock().log[0].iter_mut().for_each(hal::Batch::clear);
         start(group.legacy(), &launch(pipeline, [blocks, 1, 1], &[], &Access::none()));

@@ -10,6 +10,7 @@ use super::slices::{Slice, Slices};
 use super::watchdog;
 use super::watchdog::Pace;
 use crate::code::fusion::{Candidate, Fused, Launched, Origin, Row};
+use crate::device::limits::BLOCKS_PER_UNIT;
 use crate::engine::devices::{Room, SMALL_GRID};
 use crate::engine::images::Album;
 use crate::engine::managed::Gathered;
@@ -20,8 +21,10 @@ use crate::engine::streams::Cursor;
 use crate::engine::{Access, Demand, Device, MirrorTable, Stream, guarded};
 use crate::{Code, Error, Result, profile};
 
-/// A grid is split so that its scratch memory stays under this.
+/// A grid is split so that its scratch memory stays under this. To keep the device full, it may take up to this share of
+/// its memory.
 const SCRATCH_BYTES: u64 = 256 << 20;
+const SCRATCH_DIVISOR: u64 = 16;
 const COUNTER_BYTES: u64 = 16;
 
 /// A compiled kernel, as one launch uses it.
@@ -199,6 +202,13 @@ impl Launch<'_> {
 
     pub(super) fn blocks(&self) -> u64 {
         self.grid.iter().fold(1, |blocks: u64, &size| blocks.saturating_mul(size.into()))
+    }
+
+    /// The most of its blocks that the device can run at once.
+    pub(super) fn resident_blocks(&self, device: &Device) -> u64 {
+        let description = device.description();
+        let on_each_unit = description.threads_per_unit / self.pipeline.interface().workgroup_size.max(1);
+        u64::from(description.compute_units) * u64::from(on_each_unit.clamp(1, BLOCKS_PER_UNIT))
     }
 }
 
@@ -465,7 +475,10 @@ fn scratch(sink: &mut impl Sink, launch: &Launch) -> Result<Arc<Lease>> {
     let device = sink.device();
     let per_block = launch.pipeline.interface().scratch_bytes_per_block;
     let fewest = if launch.cooperative { launch.blocks() } else { 1 };
-    let mut blocks = (SCRATCH_BYTES / per_block).max(device.description().compute_units.into()).min(launch.blocks());
+    let description = device.description();
+    let affordable = description.memory_bytes / SCRATCH_DIVISOR / per_block;
+    let filling = launch.resident_blocks(device).min(affordable).max(description.compute_units.into());
+    let mut blocks = (SCRATCH_BYTES / per_block).max(filling).min(launch.blocks());
     loop {
         let bytes = blocks.max(fewest).saturating_mul(per_block);
         if let Some(lease) = sink.scratch().take().filter(|lease| lease.bytes >= bytes) {

@@ -10,12 +10,11 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use cuvee_ir::Features;
+use cuvee_ir::{Features, Interface};
 use cuvee_runtime_hal::{Batch, Command};
 
 use super::launch::{Dispatcher, dispatch};
 use crate::Result;
-use crate::device::limits::BLOCKS_PER_UNIT;
 use crate::engine::queues::Sink;
 use crate::engine::streams::{Cursor, Slot};
 use crate::engine::{Device, Launch, Pipeline};
@@ -30,8 +29,8 @@ const FEWEST_BLOCKS: u64 = 256;
 const DANGER: Duration = Duration::from_millis(400);
 /// Early blocks may be cheaper than later ones, so slices grow by steps.
 const GROWTH: u64 = 16;
-/// A kernel without loops needs more blocks than this to run for long.
-const HUGE_GRID: u64 = 1 << 22;
+/// The instructions of all threads of a launch that usually takes a millisecond, and cannot take seconds.
+const SHORT_WORK: u64 = 1 << 34;
 
 /// Picoseconds for each block, or 0 if unknown.
 #[derive(Default)]
@@ -58,7 +57,8 @@ impl Device {
 /// The budget of a launch whose time has to be known.
 #[inline]
 pub fn budget_of(device: &Device, launch: &Launch) -> Option<Duration> {
-    let may_be_long = || launch.pipeline.interface().has_loops || launch.blocks() > HUGE_GRID;
+    let &Interface { work, workgroup_size, .. } = launch.pipeline.interface();
+    let may_be_long = || launch.blocks().saturating_mul(workgroup_size.into()).saturating_mul(work) > SHORT_WORK;
     let can_be_split = || launch.blocks() > blocks_together(device, launch).max(trial_blocks(device));
     device.slice_budget().filter(|_| device.watchdog.is_some() || may_be_long() && can_be_split())
 }
@@ -77,16 +77,13 @@ fn blocks_together(device: &Device, launch: &Launch) -> u64 {
     if launch.cooperative {
         return u64::MAX;
     }
-    let description = device.description();
-    let units = u64::from(description.compute_units);
     let interface = launch.pipeline.interface();
     // Where workgroups start in order, a kernel that waits has no counter to be known by. Nor has one that waits without
     // knowing its block, but that has no footprint.
     let may_wait = launch.pipeline.has_counter()
         || device.capabilities().has(Features::ORDERED_WORKGROUPS)
         || interface.footprint.is_none();
-    let on_each_unit = (description.threads_per_unit / interface.workgroup_size.max(1)).clamp(1, BLOCKS_PER_UNIT);
-    if may_wait { units * u64::from(on_each_unit) } else { 0 }
+    if may_wait { launch.resident_blocks(device) } else { 0 }
 }
 
 /// The fewest blocks that a slice may have.
