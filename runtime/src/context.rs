@@ -80,6 +80,7 @@ impl Context {
         Self::check_flags(flags)?;
         let opened = device.open()?;
         opened.check()?;
+        crate::code::ahead::start(opened);
         crate::code::preload::start(opened);
         let streams = engine::StreamGroup::new(opened);
         let context = Self(Arc::new(State {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use cuvee_tests::package::{copy, write};
 use cuvee_tests::process::Run;
 use cuvee_tests::programs::Program;
+use cuvee_tests::rigs;
 use libtest_mimic::Trial;
 
 use crate::lab::{LIMIT, Lab, build, tools};
@@ -17,6 +18,7 @@ const DEMO: &str = "programs/demo.cu";
 pub fn trials() -> Vec<Trial> {
     vec![
         trial("precompile::usual_shapes", usual_shapes_are_guessed),
+        trial("precompile::first_run", a_first_run_guesses_by_itself),
         trial("precompile::given_blocks", blocks_can_be_given),
         trial("precompile::earlier_runs", shapes_outlast_a_new_build),
         trial("precompile::bad_input", bad_input_is_explained),
@@ -60,6 +62,22 @@ fn usual_shapes_are_guessed() -> Result<()> {
     ensure!(compiled_and_loaded(&lab, &program)? == (0, 6), "{first}");
     let second = precompile(&lab, folder.path(), &[])?;
     ensure!(second["compiled"] == 0 && second["cached"] == 6 && second["remembered"] == 6, "{second}");
+    Ok(())
+}
+
+/// A software device does not guess, so this takes a stand-in.
+fn a_first_run_guesses_by_itself() -> Result<()> {
+    let mut lab = Lab::with(rigs::stand_in("amd-rdna3")?)?;
+    lab.environment.retain(|(name, _)| *name != "CUVEE_DUMP");
+    let program = build("end_to_end/late_launch.cu")?;
+    let folder = tempfile::tempdir()?;
+    let log = folder.path().join("log");
+    lab.run(lab.command(&program)?.arg(&log).env("CUVEE_LOG", "info"))?;
+    let log = std::fs::read_to_string(log)?;
+    let has = |text| log.contains(text);
+    ensure!(has("guessed blocks of [256, 1, 1]") && has("[256, 1, 1] from the cache") && !has("] compiled "), "{log}");
+    let again = lab.run(lab.command(&program)?.env("CUVEE_LOG", "info"))?.stderr;
+    ensure!(!again.contains("guessed"), "{again}");
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! The threads that compile specialised variants while the program goes on.
+//! The threads that compile and load pipelines while the program goes on.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
@@ -20,14 +20,18 @@ struct Pool {
 static POOL: Mutex<Pool> = Mutex::new(Pool { jobs: Vec::new(), threads: 0, idle_threads: 0 });
 static ADDED: Condvar = Condvar::new();
 
+pub(super) fn most_threads() -> usize {
+    static MOST: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, MAX_THREADS)));
+    *MOST
+}
+
 /// A job that panics, or that no thread can be started for, is lost: the general variant still runs.
 pub(super) fn run(job: impl FnOnce() + Send + 'static) {
-    static MOST_THREADS: LazyLock<usize> =
-        LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, MAX_THREADS)));
     let mut pool = POOL.lock();
     pool.jobs.push(Box::new(job));
     // Starting one takes the caller far longer than a launch.
-    let needs_thread = pool.jobs.len() > pool.idle_threads && (pool.threads == 0 || pool.threads < *MOST_THREADS);
+    let needs_thread = pool.jobs.len() > pool.idle_threads && (pool.threads == 0 || pool.threads < most_threads());
     pool.threads += usize::from(needs_thread);
     drop(pool);
     ADDED.notify_one();

@@ -6,11 +6,15 @@ use std::time::Instant;
 use cuvee_ir::{Dialect, ImageHeader, Interface, Lowered, Variant};
 use serde::{Deserialize, Serialize};
 
+use super::claim::Claim;
 use super::fusion::Origin;
 use super::{notice, preload};
 use crate::cache::{Cache, Key};
 use crate::engine::{self, Pipeline};
 use crate::{Code, Error, Kernel, Result, settings};
+
+/// An exit waits for the driver's compiler, so it gets nothing longer on a guess.
+const MOST_GUESSED_INSTRUCTIONS: usize = 5000;
 
 #[derive(Serialize, Deserialize)]
 struct Compiled {
@@ -27,9 +31,8 @@ impl Compiled {
         device.pipeline(&self.code, &self.interface, &self.driver_cache)
     }
 
-    fn store(self, device: &'static engine::Device, key: Key, pipeline: &Pipeline) {
+    fn store(self, key: Key, pipeline: &Pipeline) {
         Cache::global().put(key, &Self { driver_cache: pipeline.cache().unwrap_or_default(), ..self });
-        preload::remember(device, key);
     }
 }
 
@@ -67,7 +70,8 @@ impl Fused {
         let compiled = emit(self.device, lower()?, &stem).map_err(|error| super::refusal("a chain", &error))?;
         let pipeline = compiled.build(self.device)?;
         log::info!("fused launches into {} instructions in {:.1?}", compiled.interface.instructions, start.elapsed());
-        compiled.store(self.device, self.key, &pipeline);
+        compiled.store(self.key, &pipeline);
+        preload::remember(self.device, self.key);
         Ok(pipeline)
     }
 }
@@ -117,8 +121,13 @@ pub(super) fn load(kernel: &Kernel, device: &'static engine::Device, variant: &V
     }))
 }
 
-/// Compiles the variant, and stores it in the cache.
+/// Compiles the variant and stores it in the cache, unless another thread is doing so.
 fn make(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> Result<Pipeline> {
+    let key = key(kernel, device, variant);
+    let _claim = Claim::new(key);
+    if let Some(loaded) = load(kernel, device, variant) {
+        return loaded;
+    }
     let _span = crate::profile::span("(compiling, within a call or in the background)");
     let start = Instant::now();
     let compiled = compile(kernel, device, variant)?;
@@ -131,8 +140,25 @@ fn make(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> 
         start.elapsed() - translation,
         compiled.interface.emulations
     );
-    compiled.store(device, key(kernel, device, variant), &pipeline);
+    compiled.store(key, &pipeline);
+    preload::remember(device, key);
     Ok(pipeline)
+}
+
+/// Leaves in the cache a variant that no launch has asked for yet, if it is short.
+pub(super) fn ahead(kernel: &Kernel, device: &'static engine::Device, variant: &Variant) -> Result<()> {
+    let key = key(kernel, device, variant);
+    let _claim = Claim::new(key);
+    if cached(key).is_some() {
+        return Ok(());
+    }
+    let compiled = compile(kernel, device, variant)?;
+    if compiled.interface.instructions <= MOST_GUESSED_INSTRUCTIONS {
+        let pipeline = compiled.build(device)?;
+        compiled.store(key, &pipeline);
+        log::info!("guessed blocks of {:?} for {:?}, and cached it", variant.block, kernel.name());
+    }
+    Ok(())
 }
 
 /// Ties a pipeline, or the driver's refusal, to its kernel.

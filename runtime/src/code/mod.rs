@@ -3,7 +3,9 @@
 //! A [`Library`] and its [`Kernel`]s belong to no context. Loading one into a context gives a [`Module`], which has
 //! that context's copy of the variables, and its [`Function`]s.
 
+pub(crate) mod ahead;
 mod background;
+mod claim;
 mod compile;
 mod family;
 mod function;

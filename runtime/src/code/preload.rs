@@ -91,9 +91,13 @@ fn save(state: &Mutex<State>) {
     let list = locked.list;
     let used = locked.used.clone();
     drop(locked);
-    // An exit waits for this, and so leaves no half of a file.
+    put_from_background(list, &used);
+}
+
+/// An exit waits for this, and so leaves no half of a file.
+pub(super) fn put_from_background(key: Key, value: &impl serde::Serialize) {
     _ = engine::guarded(|| {
-        Cache::global().put(list, &used);
+        Cache::global().put(key, value);
         Ok::<_, Error>(())
     });
 }
