@@ -6,7 +6,7 @@ use cuvee_ir::{
 
 use crate::cache::{Cache, Key};
 use crate::engine::work::kernels;
-use crate::engine::{Access, Description, Device, DeviceKind, Launch, ModuleAddresses};
+use crate::engine::{Access, Description, Device, DeviceKind, Launch};
 use crate::{Code, Error, Result};
 
 /// Well past the 65,535 at which old versions of lavapipe leave a loop.
@@ -108,15 +108,9 @@ fn run(
 ) -> Result<()> {
     let (_, pipeline) = kernels::build(device, probe, threads, capabilities)?;
     let memory = device.lease(&device.staging, size_of_val(words) as u64)?;
-    let launch = Launch {
-        pipeline: &pipeline,
-        grid: [1; 3],
-        parameters: &memory.pointer.to_le_bytes(),
-        dynamic_shared_bytes: 0,
-        addresses: ModuleAddresses::default(),
-        access: &Access::EVERYTHING,
-        cooperative: false,
-    };
+    let parameters = memory.pointer.to_le_bytes();
+    let access = Access::EVERYTHING;
+    let launch = Launch::of_one_block(&pipeline, &parameters, &access);
     // SAFETY: the lease is mapped and large enough, and the probe touches only it, between the two copies.
     unsafe {
         std::ptr::copy_nonoverlapping(words.as_ptr(), memory.pointer as *mut u32, words.len());

@@ -16,7 +16,7 @@ use super::Stored;
 use crate::Result;
 use crate::cache::{Cache, Key};
 use crate::engine::work::{OWN_BLOCK, own_pipeline};
-use crate::engine::{Access, Device, Launch, ModuleAddresses};
+use crate::engine::{Access, Device, Launch};
 
 const ONE: i64 = 1 << FRACTION_BITS;
 const WEIGHT_STEP: f64 = 1.0 / ONE as f64;
@@ -192,15 +192,10 @@ impl Trial {
         let memory = device.lease(&device.staging, (size_of::<Lookups>() + texels.len()) as u64)?;
         let image = Stored::new(device, self.shape, memory.pointer + size_of::<Lookups>() as u64)?;
         let slot = image.slot(self.edges)?;
-        let launch = Launch {
-            pipeline: &own_pipeline(device, &("samplers", kind), || kernel(kind))?,
-            grid: [1; 3],
-            parameters: &memory.pointer.to_le_bytes(),
-            dynamic_shared_bytes: 0,
-            addresses: ModuleAddresses::default(),
-            access: &Access::EVERYTHING,
-            cooperative: false,
-        };
+        let pipeline = own_pipeline(device, &("samplers", kind), || kernel(kind))?;
+        let parameters = memory.pointer.to_le_bytes();
+        let access = Access::EVERYTHING;
+        let launch = Launch::of_one_block(&pipeline, &parameters, &access);
         let lookups = memory.pointer as *mut Lookups;
         // SAFETY: the lease is mapped and has room for both. The kernel touches only the lookups, and has finished
         // before they are read.

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::engine::process::exit;
 use crate::engine::streams::Cursor;
 use crate::engine::work::{dispatch, own_pipeline};
-use crate::engine::{Access, Device, Launch, ModuleAddresses, Pipeline};
+use crate::engine::{Access, Device, Launch, Pipeline};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 /// After a pause this long, waking the GPU costs little beside the pause, and a laptop's should be left to sleep.
@@ -60,15 +60,8 @@ impl Device {
         if !self.is_idle() {
             return Ok(false);
         }
-        let launch = Launch {
-            pipeline,
-            grid: [1; 3],
-            parameters: &[],
-            dynamic_shared_bytes: 0,
-            addresses: ModuleAddresses::default(),
-            access: &Access::none(),
-            cooperative: false,
-        };
+        let access = Access::none();
+        let launch = Launch::of_one_block(pipeline, &[], &access);
         let mut cursor = Cursor::new(self, &self.lanes[0], Default::default());
         dispatch(&mut cursor, &launch)?;
         cursor.lane().flush().map(|()| true)

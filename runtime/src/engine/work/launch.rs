@@ -193,7 +193,13 @@ pub struct Launch<'a> {
     pub cooperative: bool,
 }
 
-impl Launch<'_> {
+impl<'a> Launch<'a> {
+    /// For one of the engine's own kernels.
+    pub(in crate::engine) fn of_one_block(pipeline: &'a Pipeline, parameters: &'a [u8], access: &'a Access) -> Self {
+        let addresses = ModuleAddresses::default();
+        Self { pipeline, grid: [1; 3], parameters, dynamic_shared_bytes: 0, addresses, access, cooperative: false }
+    }
+
     /// Whether the kernel calls the device's runtime, and so needs [`ModuleAddresses::requests`].
     #[inline]
     pub fn makes_requests(&self) -> bool {
