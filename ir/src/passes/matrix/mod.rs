@@ -36,8 +36,9 @@ pub fn lower(kernel: &mut Kernel) {
         return;
     }
     reroll::products(&mut kernel.body);
-    let flush = flushes(&kernel.body);
     let capabilities = kernel.capabilities;
+    // Keeping denormals by hand would be most of the code of a kernel of attention.
+    let flush = flushes(&kernel.body) || !capabilities.has(Features::DENORMALS32);
     let unit_for =
         |product| capabilities.matrix_units.iter().find(|unit| is_usable(unit, capabilities) && fits(unit, product));
     pairs::join(&mut kernel.body, capabilities.dialect, |product| {
