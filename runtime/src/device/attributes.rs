@@ -1,6 +1,7 @@
 //! What a device reports about itself.
 
 use cuvee_ir::{Features, limits};
+use cuvee_loader::Library;
 
 use super::Device;
 use crate::engine::DeviceKind;
@@ -106,13 +107,13 @@ attributes! {
     StreamPriorities = 78 => 1,
     CachesGlobalInL1 = 79 => 1,
     CachesLocalInL1 = 80 => 1,
-    SharedBytesPerMultiprocessor = 81 => device.shared_bytes_per_unit(),
+    SharedBytesPerMultiprocessor = 81 => device.shared_bytes_per_unit().max(demanded_shared_bytes() + limits::RESERVED_SHARED_BYTES),
     RegistersPerMultiprocessor = 82 => limits::REGISTERS,
     ManagedMemory = 83 => 1,
     SingleToDoubleSpeedRatio = 87 => if description.capabilities.has(Features::FP64) { 16 } else { 64 },
     ConcurrentManagedAccess = 89 => description.limits.concurrent_host_access.into(),
     CooperativeLaunch = 95 => 1,
-    OptInSharedBytesPerBlock = 97 => device.shared_bytes_per_block(),
+    OptInSharedBytesPerBlock = 97 => device.shared_bytes_per_block().max(demanded_shared_bytes()),
     HostRegister = 99 => description.limits.imports_host_memory.into(),
     VirtualMemory = 102 => description.limits.maps_memory.into(),
     ExportsFiles = 103 => description.limits.shares_physical.into(),
@@ -128,6 +129,15 @@ attributes! {
     MemorySyncDomains = 126 => 1,
     NumaNode = 131 => u32::MAX,
     PciIdentity = 139 => description.pci.device_id << 16 | description.pci.vendor_id,
+}
+
+/// The shared memory for a block without which the program would fail, although larger blocks run than are reported.
+///
+/// PyTorch's attention has no kernels for less than the smallest device of compute capability 8 has.
+fn demanded_shared_bytes() -> u32 {
+    const PYTORCH: &str = if cfg!(windows) { "c10_cuda.dll" } else { "libc10_cuda.so" };
+    const SMALLEST_AMPERE: u32 = 99 << 10;
+    if settings().shared_bytes.is_none() && Library::already_loaded(PYTORCH).is_some() { SMALLEST_AMPERE } else { 0 }
 }
 
 impl Device {

@@ -1,7 +1,9 @@
 //! What the back end makes of the traits that the test driver shares with Intel's.
 
+use std::process::Command;
+
 use anyhow::{Result, ensure};
-use cuvee_tests::process::Finished;
+use cuvee_tests::process::{Finished, Run};
 use cuvee_tests::rigs::level_zero;
 use libtest_mimic::Trial;
 
@@ -17,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         trial("l0::a_second_start_compiles_nothing", a_second_start_compiles_nothing),
         trial("l0::registers_for_copies_while_the_driver_caches", registers_for_copies_while_the_driver_caches),
         trial("l0::reports_its_true_size", reports_its_true_size),
+        trial("l0::pytorch_gets_the_shared_memory_that_it_needs", pytorch_gets_the_shared_memory_that_it_needs),
         trial("l0::a_kernel_that_spills_gets_large_registers", a_kernel_that_spills_gets_large_registers),
         trial("l0::a_replay_is_one_submission", a_replay_is_one_submission),
     ];
@@ -55,6 +58,19 @@ fn registers_for_copies_while_the_driver_caches() -> Result<()> {
 fn reports_its_true_size() -> Result<()> {
     let run = run(&lab()?, "programs/device_limits.cu", &INTEGRATED)?;
     ensure!(run.stdout.starts_with("multiprocessors=1 shared_kib=64 concurrent=0 taken_gib=1\n"), run.describe());
+    Ok(())
+}
+
+/// An empty library with the name of PyTorch's stands for it.
+fn pytorch_gets_the_shared_memory_that_it_needs() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let library = folder.path().join("empty.so");
+    Command::new("cc")
+        .args(["-shared", "-Wl,-soname,libc10_cuda.so", "-xc", "/dev/null", "-o"])
+        .arg(&library)
+        .foreground()?;
+    let run = run(&lab()?, "programs/device_limits.cu", &[INTEGRATED[0], ("LD_PRELOAD", &library.to_string_lossy())])?;
+    ensure!(run.stdout.contains(" shared_kib=99 "), run.describe());
     Ok(())
 }
 
