@@ -113,6 +113,7 @@ impl Nvcc {
             "cudnn" => rigs::clients::cudnn,
             "cufft" => rigs::clients::cufft,
             "nccl" => rigs::clients::nccl,
+            "nvrtc" => rigs::clients::nvrtc,
             _ => return Ok(()),
         };
         let own = self.path.canonicalize()?.with_file_name("..");

@@ -6,6 +6,7 @@
 #![allow(clippy::too_many_arguments)]
 
 mod abi;
+mod callbacks;
 mod calls;
 mod exports;
 mod kernels;

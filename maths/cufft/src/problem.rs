@@ -11,6 +11,10 @@ const LONGEST_AXIS: i64 = i32::MAX as i64;
 /// More elements than any device holds, and so few that no count of their bytes overflows.
 const MOST_ELEMENTS: u64 = 1 << 44;
 
+/// The sides of a transform, as indices.
+pub const INPUT: usize = 0;
+pub const OUTPUT: usize = 1;
+
 /// Which sides of a transform are real.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -75,19 +79,19 @@ impl Problem {
     }
 
     /// Whether the input, and whether the output, is real.
-    fn real_sides(&self) -> [bool; 2] {
+    pub fn real_sides(&self) -> [bool; 2] {
         [Kind::FromReal, Kind::ToReal].map(|kind| kind == self.transform.kind)
     }
 
     /// The size of an element of the input, and of the output.
-    fn element_bytes(&self) -> [u64; 2] {
+    pub fn element_bytes(&self) -> [u64; 2] {
         let part = u64::from(self.transform.precision.bytes());
         self.real_sides().map(|is_real| if is_real { part } else { 2 * part })
     }
 
     /// Those of the input and the output, in bytes.
     pub fn strides(&self, is_in_place: bool) -> [Vec<u64>; 2] {
-        [0, 1].map(|side| {
+        [INPUT, OUTPUT].map(|side| {
             let mut sizes = self.spectrum_counts();
             let last = self.last_axis();
             if self.real_sides()[side] {
@@ -100,11 +104,13 @@ impl Problem {
         })
     }
 
-    /// From the input's first byte to its last.
-    pub fn input_bytes(&self) -> u64 {
-        let [strides, _] = self.strides(false);
-        let counts = if self.transform.kind == Kind::ToReal { self.spectrum_counts() } else { self.counts.clone() };
-        last_offset(&counts, &strides) + self.element_bytes()[0]
+    pub fn counts_of(&self, side: usize) -> Vec<u64> {
+        if self.real_sides()[side] { self.counts.clone() } else { self.spectrum_counts() }
+    }
+
+    /// From a side's first byte to its last.
+    pub fn bytes(&self, side: usize, is_in_place: bool) -> u64 {
+        last_offset(&self.counts_of(side), &self.strides(is_in_place)[side]) + self.element_bytes()[side]
     }
 
     /// Whether, in place, each row of the output lies over the same row of the input and no other.

@@ -20,6 +20,7 @@ cuvee_loader::functions! {
         cuCtxGetDevice(ordinal: &mut i32);
         cuCtxGetId(context: usize, id: &mut u64);
         cuDeviceCanAccessPeer(can: &mut i32, ordinal: i32, peer: i32);
+        cuDeviceGetAttribute(value: &mut u32, attribute: u32, ordinal: i32);
         cuDeviceGetCount(count: &mut i32);
         cuDeviceGetUuid_v2(uuid: &mut [u8; 16], ordinal: i32);
         cuIpcCloseMemHandle(pointer: u64);
@@ -189,8 +190,22 @@ impl Context {
         Ok(id)
     }
 
+    /// What its device reports, as in `sm_80`.
+    pub fn compute_capability(self) -> Result<u32> {
+        const MAJOR: u32 = 75;
+        const MINOR: u32 = 76;
+        let mut major = 0;
+        let mut minor = 0;
+        // SAFETY: as above.
+        unsafe {
+            cu!(cuDeviceGetAttribute(&mut major, MAJOR, self.target.ordinal))?;
+            cu!(cuDeviceGetAttribute(&mut minor, MINOR, self.target.ordinal))?;
+        }
+        Ok(10 * major + minor)
+    }
+
     /// Becomes the context of a thread that has none.
-    pub(crate) fn adopt_thread(self) -> Result {
+    pub fn adopt_thread(self) -> Result {
         let mut current = 0;
         // SAFETY: as above.
         unsafe {

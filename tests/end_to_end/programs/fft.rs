@@ -28,6 +28,7 @@ const RUNS: &[(&str, &str, &str)] = &[
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![trial("cufft::api", || passes_with(&Lab::new(8)?, "", "libraries/fft_api.cu", &[]))];
+    trials.push(trial("cufft::callbacks", || passes_with(&Lab::new(8)?, "", "libraries/nvrtc/fft_callbacks.cu", &[])));
     for &(name, settings, cases) in RUNS {
         trials.push(trial(format!("cufft::{name}"), move || {
             let lab = if name == "l0" { Lab::with(level_zero::strict_driver()?) } else { Lab::new(8) };

@@ -69,6 +69,13 @@ pub fn nccl() -> Result<PathBuf> {
     Ok(installed("nccl-13", Source::Wheels(&["nvidia-nccl-cu13==2.32.3"]), link)?.join("nvidia/nccl"))
 }
 
+/// NVRTC, with nvJitLink beside it.
+pub fn nvrtc() -> Result<PathBuf> {
+    let wheels = Source::Wheels(&["nvidia-cuda-nvrtc==13.0.88", "nvidia-nvjitlink==13.0.88"]);
+    let link = |prefix: &Path| Ok(symlink("libnvrtc.so.13", prefix.join("nvidia/cu13/lib/libnvrtc.so"))?);
+    Ok(installed("nvrtc-13", wheels, link)?.join("nvidia/cu13"))
+}
+
 /// Debian has no Kokkos by itself, but the source of its Python bindings carries one. It needs nvcc 12.
 fn kokkos() -> Result<PathBuf> {
     let source = Source::PythonArchives(&["pykokkos-base==0.0.7"]);

@@ -3,7 +3,7 @@
 mod groups;
 
 use cuvee_abi::Argument;
-pub use cuvee_abi::Items;
+pub use cuvee_abi::{Items, Text};
 pub use cuvee_maths::{Address, Int, Pointer};
 use cuvee_maths::{Border, DataType, Error, Result, enumerations};
 pub use groups::*;
@@ -15,6 +15,10 @@ pub type Out<T> = cuvee_abi::Out<T, Border>;
 
 enumerations! {
     WorkAreaPolicy { Minimal, User, Performance } else "there is no such policy"
+    CallbackType {
+        LoadComplex, LoadDoubleComplex, LoadReal, LoadDoubleReal,
+        StoreComplex, StoreDoubleComplex, StoreReal, StoreDoubleReal
+    } else "there is no such type of callback"
 }
 
 pub const C2C: Transform = Transform { kind: Kind::Complex, precision: DataType::F32 };
@@ -89,6 +93,9 @@ pub enum Status {
     InvalidSize = 8,
     NoWorkspace = 13,
     NotSupported = 16,
+    MissingDependency = 17,
+    NvrtcFailure = 18,
+    NvJitLinkFailure = 19,
 }
 
 impl Status {

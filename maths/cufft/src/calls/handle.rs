@@ -8,6 +8,7 @@ use cuvee_maths::{Border, Error, Memory, Result, require};
 use parking_lot::Mutex;
 
 use crate::abi::{Address, Out, Status, WorkAreaPolicy};
+use crate::callbacks::Callbacks;
 use crate::plan::Plan;
 use crate::problem::Problem;
 
@@ -21,6 +22,7 @@ pub struct Handle(pub Arc<Mutex<State>>);
 pub struct State {
     plan: Option<Plan>,
     pub stream: usize,
+    pub callbacks: Callbacks,
     pub work_area: WorkArea,
     /// The program has turned off automatic allocation.
     allocates_itself: bool,
@@ -79,7 +81,7 @@ impl Handle {
     pub fn make_plan(&self, problem: &Problem) -> Result<u64> {
         let mut state = self.0.lock();
         Status::InvalidPlan.unless(state.plan.is_none(), "a plan has been made with the handle already")?;
-        let plan = Plan::new(problem)?;
+        let plan = Plan::new(problem, &state.callbacks)?;
         let bytes = plan.work_bytes();
         if bytes > 0 && !state.allocates_itself && state.work_area.address().is_none() {
             state.work_area = WorkArea::Own(Memory::new(bytes)?);

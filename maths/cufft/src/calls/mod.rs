@@ -1,6 +1,7 @@
 //! The functions that answer the exports.
 
 pub mod about;
+pub mod callbacks;
 pub mod execute;
 pub mod handle;
 pub mod plans;

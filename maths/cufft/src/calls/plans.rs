@@ -4,6 +4,7 @@ use cuvee_maths::{Context, Result};
 
 use super::handle::Handle;
 use crate::abi::{Int, Items, Layout64, Many, Many64, Number, Out, Pointer, transform_between};
+use crate::callbacks::staged_bytes;
 use crate::planning::Schedules;
 use crate::problem::{Problem, Transform};
 
@@ -22,12 +23,15 @@ fn plan(out: Out<i32>, problem: Problem) -> Result {
 
 /// This is exact.
 fn estimate(problem: Problem, work_bytes: Pointer) -> Result {
-    work_bytes.write(Schedules::new(&problem, Context::current()?.target)?.work_bytes())
+    act(Action::GetSize, Handle::default(), problem, work_bytes)
 }
 
 fn act(action: Action, handle: Handle, problem: Problem, work_bytes: Pointer) -> Result {
     match action {
-        Action::GetSize => estimate(problem, work_bytes),
+        Action::GetSize => {
+            let schedules = Schedules::new(&problem, Context::current()?.target)?;
+            work_bytes.write(schedules.work_bytes() + staged_bytes(&handle.0.lock().callbacks, &problem))
+        }
         Action::MakePlan if work_bytes.is_null() => handle.make_plan(&problem).map(drop),
         Action::MakePlan => work_bytes.write(handle.make_plan(&problem)?),
     }
