@@ -92,6 +92,9 @@ pub struct Options {
     /// Otherwise every ray's time is 0.
     #[serde(default = "was_always_so")]
     pub has_motion: bool,
+    /// Its rays go to a mesh's [twin](crate::twin), if it has one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub asks_twins: bool,
     /// How many instances may lie within each other.
     pub instance_levels: u32,
     /// How many traces may.

@@ -17,11 +17,13 @@ mod launch;
 mod native;
 pub mod node;
 mod pipeline;
+mod query;
 pub mod shapes;
 mod stack;
 pub mod structure;
 mod thread;
 mod traverse;
+pub mod twin;
 pub mod vector;
 
 pub use description::{Description, Entry, MOST_ATTRIBUTES, MOST_DEPTH, MOST_PAYLOADS, Options, Role};

@@ -17,6 +17,8 @@ use crate::thread::LOCAL;
 pub const DONE: u32 = NOTHING - 1;
 /// On the stack below the nodes of an instance.
 pub const LEAVE_INSTANCE: u32 = NOTHING - 2;
+/// Never on the stack. In place of a root, it sends the ray to the structure's twin.
+pub const ASK_TWIN: u32 = NOTHING - 3;
 
 /// A code is this bit and the child's place in its node.
 const IS_CODE: u32 = WIDTH as u32;

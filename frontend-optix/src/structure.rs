@@ -39,6 +39,8 @@ pub mod header {
     pub const COMPACT_BYTES: u32 = 6;
     /// Six floats: the box around everything.
     pub const BOUNDS: u32 = 8;
+    /// Two words: the stamp of its [twin](crate::twin), or 0. Only on a device that has twins are they written.
+    pub const STAMP: u32 = 14;
     /// Tells a structure from other memory.
     pub const SIGNATURE: u32 = u32::from_le_bytes(*b"bvh4");
 }
@@ -90,6 +92,11 @@ impl Tag {
     #[must_use]
     pub fn without_shape(self) -> Self {
         Self(self.0 & ((1 << Self::SHAPE_SHIFT) - 1) | Self::NO_SHAPE << Self::SHAPE_SHIFT)
+    }
+
+    /// The same as `is`, for a tag that the host has read.
+    pub fn has_shape(tag: u32, shape: Shape) -> bool {
+        tag >> Self::SHAPE_SHIFT == shape as u32
     }
 
     pub(crate) fn record(self) -> U32 {

@@ -13,11 +13,11 @@ use crate::node::{self, IS_LEAF, NOTHING};
 use crate::shapes::curve::{self, Segment};
 use crate::shapes::triangle::{self, Shear};
 use crate::shapes::{Shape, sphere};
-use crate::stack::{DONE, LEAVE_INSTANCE, Stack};
+use crate::stack::{ASK_TWIN, DONE, LEAVE_INSTANCE, Stack};
 use crate::structure::{ROOT, Record, Tag, leaf};
 use crate::thread::{status, verdict};
 use crate::vector::{Vector, are_finite, map_direction, map_point};
-use crate::{Role, binary_node};
+use crate::{Role, binary_node, query};
 
 const TRACE_DEPTH_EXCEEDED: i32 = -2;
 
@@ -112,14 +112,38 @@ impl<'a> Walk<'a> {
 
     fn run(&self) {
         self.enter_space();
-        let next = Var::<U32>::new(ROOT);
-        let current = &self.context.thread.current;
+        let next = Var::<U32>::new(self.start());
+        if !self.context.options.asks_twins {
+            return do_while(|| {
+                self.step(&next);
+                next.get().ne(DONE)
+            });
+        }
+        // A query is long, so lanes wait for each other before they make one.
         do_while(|| {
-            when(next.get().lt(IS_LEAF), || next.update(|node| self.descend(node)));
-            when(next.get().ge(IS_LEAF) & next.get().ne(NOTHING), || next.update(|leaf| self.visit(leaf)));
-            when(next.get().eq(NOTHING), || next.set(self.stack.pop(current.structure.get(), current.distance.get())));
-            next.get().ne(DONE)
+            when(next.get().eq(ASK_TWIN), || next.set(self.ask_twin()));
+            while_loop(|| next.get().ne(DONE) & next.get().ne(ASK_TWIN), || self.step(&next));
+            next.get().ne(DONE) & (self.context.options.instance_levels > 0)
         });
+    }
+
+    fn step(&self, next: &Var<U32>) {
+        let current = &self.context.thread.current;
+        when(next.get().lt(IS_LEAF), || next.update(|node| self.descend(node)));
+        when(next.get().ge(IS_LEAF) & next.get().ne(NOTHING), || next.update(|leaf| self.visit(leaf)));
+        when(next.get().eq(NOTHING), || next.set(self.stack.pop(current.structure.get(), current.distance.get())));
+    }
+
+    /// Where the ray goes first in the structure that it has just entered.
+    fn start(&self) -> U32 {
+        if self.context.options.asks_twins { query::first(&self.context.thread) } else { ROOT.into() }
+    }
+
+    fn ask_twin(&self) -> U32 {
+        query::search(&self.context.thread, |record| {
+            let tag = Tag(record.floats(leaf::TAG, 1)[0].to_bits());
+            self.test_primitive(record, tag, record.rows(leaf::TRIANGLE), &[Shape::Triangle]);
+        })
     }
 
     /// Takes the ray through the instances that it is now in.
@@ -176,7 +200,7 @@ impl<'a> Walk<'a> {
             false => read_vertices(),
         };
         let through_primitive = || {
-            self.test_primitive(record, tag, vertices);
+            self.test_primitive(record, tag, vertices, &self.context.options.shapes);
             thread.verdict.get().eq(verdict::FINAL).select(U32::from(DONE), NOTHING)
         };
         if_else(leaves | tag.is(Shape::Instance), || self.change_instance(leaves, record), through_primitive)
@@ -198,11 +222,11 @@ impl<'a> Walk<'a> {
             current.levels.set(levels + enters.to::<U32>() - leaves.to::<U32>());
             when(enters | leaves & !self.stack.is_done(), || self.enter_space());
         }
-        enters.select(U32::from(ROOT), NOTHING)
+        enters.select(self.start(), NOTHING)
     }
 
-    /// The vertices mean something only if it is a triangle.
-    fn test_primitive(&self, record: Record, tag: Tag, vertices: [Vector; 3]) {
+    /// Rays pass through it unless it is one of `shapes`. The vertices mean something only if it is a triangle.
+    fn test_primitive(&self, record: Record, tag: Tag, vertices: [Vector; 3], shapes: &[Shape]) {
         let context = self.context;
         let thread = &context.thread;
         let current = &thread.current;
@@ -216,7 +240,7 @@ impl<'a> Walk<'a> {
         current.leaf.set(record.0);
         current.record_index.set(self.first_record.get() + tag.record() * self.records[1]);
         when((current.flags.get() & culling).eq(0), || {
-            let has = |shape| context.options.shapes.contains(&shape);
+            let has = |shape| shapes.contains(&shape);
             if has(Shape::Triangle) {
                 when(tag.is(Shape::Triangle), || self.test_triangle(tag, vertices));
             }

@@ -83,3 +83,8 @@ pub fn width([low, high]: Bounds) -> F32 {
     let [x, y, z] = difference(high, low);
     x.max(y).max(z)
 }
+
+/// The greatest magnitude among some numbers.
+pub fn largest(numbers: &[F32]) -> F32 {
+    numbers.iter().map(|number| number.abs()).reduce(F32::max).expect("there are numbers")
+}

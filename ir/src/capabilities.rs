@@ -90,6 +90,8 @@ bitflags::bitflags! {
         const ORDERED_WORKGROUPS = 1 << 40;
         /// Floats are rounded to whole numbers rightly. lavapipe's are not, in vectors wider than the processor's.
         const ROUND_TO_WHOLE = 1 << 41;
+        /// The driver builds [twins](crate::twins) of meshes and takes rays through them, if that passes a trial of its own.
+        const RAY_QUERIES = 1 << 42;
     }
 }
 
@@ -130,6 +132,8 @@ bitflags::bitflags! {
         const KERNEL = 1 << 16;
         /// LLVM IR, which ROCm's compiler takes, instead of SPIR-V.
         const LLVM = 1 << 17;
+        /// A kernel that needs subgroups of 32 can make no ray query. Intel's units serve at most 16 lanes.
+        const NARROW_RAY_QUERIES = 1 << 18;
     }
 }
 

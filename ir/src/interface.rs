@@ -124,6 +124,8 @@ pub enum Implicit {
     Requester,
     /// Address of 64 bits in which the host counts nanoseconds while the kernel runs.
     HostClock,
+    /// Address of the table of [`crate::twins`], or 0.
+    Twins,
 }
 
 impl Implicit {

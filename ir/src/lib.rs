@@ -30,6 +30,7 @@ mod targets;
 mod text;
 pub mod texture;
 mod traffic;
+pub mod twins;
 mod types;
 mod verify;
 

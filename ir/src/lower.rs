@@ -9,8 +9,8 @@ use crate::passes::optimise::{
     stores, unroll,
 };
 use crate::passes::{
-    calls, float, geometry, integer, lockstep, matrix, reducible, services, simt, small_integers, specialise, ssa,
-    structure,
+    calls, float, geometry, integer, lockstep, matrix, ray_queries, reducible, services, simt, small_integers,
+    specialise, ssa, structure,
 };
 use crate::{
     Capabilities, Dialect, Error, Features, Function, Interface, Kernel, Lowered, Module, Op, Result, Routines, Scope,
@@ -250,6 +250,7 @@ fn lower_threads(kernel: &mut Kernel) -> Result<()> {
     simt::lower(kernel)?;
     ssa::promote_variables(&mut kernel.body);
     matrix::move_sums(kernel);
+    ray_queries::drop_if_unavailable(kernel);
     check("lowering barriers and warps", &kernel.body)
 }
 

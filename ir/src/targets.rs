@@ -147,7 +147,8 @@ fn nvidia() -> Capabilities {
             - Features::EXACT_DIVIDE32
             - Features::ROUND_TRIP16
             - Features::APPROXIMATIONS_KEEP
-            - Features::SAMPLERS,
+            - Features::SAMPLERS
+            - Features::RAY_QUERIES,
         dialect: (gpu().dialect
             | Dialect::PRESERVE_DENORMALS64
             | Dialect::CONTRACTED_FMA
@@ -232,6 +233,7 @@ fn lavapipe() -> Capabilities {
             - Features::SUBGROUP32
             - Features::SUBGROUP_PROGRESS
             - Features::SAMPLERS
+            - Features::RAY_QUERIES
             - Features::ORDERED_WORKGROUPS
             - Features::GLOBAL_ATOMIC_ADD_F64
             - Features::SHARED_ATOMIC_ADD_F64,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Pipeline, Recording, Refresh, Semaphore, Ticket};
+use crate::{Build, Pipeline, Recording, Refresh, Semaphore, Ticket};
 
 /// A part of a batch's own bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +43,8 @@ pub enum Command {
     },
     /// Only for a queue that can run kernels, and never part of a recording.
     Refresh(Box<Refresh>),
+    /// The same holds for this.
+    Build(Box<Build>),
     /// Later commands start after all earlier ones of the queue have finished, and see their writes.
     Barrier,
     /// Notes the time at which all earlier commands of the queue have finished. Slots are small, dense numbers.

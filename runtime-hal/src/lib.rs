@@ -10,6 +10,7 @@ pub mod os;
 mod sharing;
 pub mod software_faults;
 mod ticks;
+mod twin;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub use image::{Channel, Image, ImageShape, Refresh};
 use os::Descriptor;
 pub use sharing::{Export, Semaphore, SemaphoreKind, Sharing};
 pub use ticks::ticks_between;
+pub use twin::{Build, Mesh, RayQueries, TWIN_ALIGNMENT, Twin, TwinSizes};
 
 /// What a caller cannot foresee. Arguments are checked a layer above.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -165,6 +167,11 @@ pub trait Device: Send + Sync {
     /// for a shape that the device cannot blend.
     fn image(&self, _shape: &ImageShape) -> Result<Arc<dyn Image>> {
         Err(Error::Unsupported("this back end has no images".into()))
+    }
+
+    /// `None` without [`cuvee_ir::Features::RAY_QUERIES`].
+    fn ray_queries(&self) -> Option<&dyn RayQueries> {
+        None
     }
 
     /// `None` if the driver shares nothing with other processes.

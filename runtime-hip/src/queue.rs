@@ -105,7 +105,7 @@ impl Streams {
                     &Command::Fill { to, bytes, word } => {
                         call!(hip, hipMemsetD32Async(to, word, bytes as usize / 4, stream))?;
                     }
-                    Command::Refresh(_) => unreachable!("this back end makes no images"),
+                    Command::Refresh(_) | Command::Build(_) => unreachable!("this back end makes no images or twins"),
                     &Command::Timestamp { slot } => call!(hip, hipEventRecord(self.timestamp(slot)?, stream))?,
                     Command::Replay(recording) => self.enqueue(stream, &own::<Commands>(&**recording)?.0, block)?,
                 }

@@ -163,7 +163,7 @@ impl Queue {
                     let bytes = bytes as usize;
                     call!(api, zeCommandListAppendMemoryFill(list, to, word.as_ptr(), 4, bytes, NO_EVENT, 0, none))
                 }
-                Command::Refresh(_) => unreachable!("this back end makes no images"),
+                Command::Refresh(_) | Command::Build(_) => unreachable!("this back end makes no images or twins"),
                 Command::Barrier => barrier(),
                 Command::Timestamp { slot } => {
                     barrier()?;

@@ -198,6 +198,7 @@ fn features(support: &Support, kind: DeviceKind) -> Features {
         (Features::SHARED_ATOMIC_ADD_F64, atomic_float.shader_shared_float64_atomic_add),
         (Features::MATRICES, (!support.matrix_units.is_empty()).into()),
         (Features::SAMPLERS, crate::image_table::is_offered(support).into()),
+        (Features::RAY_QUERIES, support.has_ray_queries().into()),
         (Features::CLOCK, clock.shader_subgroup_clock),
         (Features::DEVICE_CLOCK, clock.shader_device_clock),
     ])
@@ -228,6 +229,7 @@ fn dialect(support: &Support) -> Dialect {
         (Dialect::SHIFTED_PACK, (support.driver() == vk::DriverId::MESA_LLVMPIPE && subgroup_size(support) > 8).into()),
         (Dialect::HIDDEN_BIT_COUNT | Dialect::FLATTENS_SHORT_ARMS, is_nvidia),
         (Dialect::FEW_REGISTERS, (support.driver() == vk::DriverId::INTEL_OPEN_SOURCE_MESA).into()),
+        (Dialect::NARROW_RAY_QUERIES, (support.has_ray_queries() && support.core.vendor_id == INTEL).into()),
         (Dialect::RADV, (support.driver() == vk::DriverId::MESA_RADV).into()),
         (Dialect::ROUND_TO_NEAREST, rounds & !is_nvidia),
     ])

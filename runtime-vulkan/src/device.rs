@@ -34,6 +34,7 @@ pub struct Shared {
     pub import: ext::external_memory_host::Device,
     pub memory_files: khr::external_memory_fd::Device,
     pub semaphore_files: khr::external_semaphore_fd::Device,
+    pub twins: khr::acceleration_structure::Device,
     pub faults: ext::device_fault::Device,
     /// Present where pipelines can have statistics.
     pub executables: Option<khr::pipeline_executable_properties::Device>,
@@ -173,6 +174,7 @@ impl Device {
             import: ext::external_memory_host::Device::new(&instance.raw, &raw),
             memory_files: khr::external_memory_fd::Device::new(&instance.raw, &raw),
             semaphore_files: khr::external_semaphore_fd::Device::new(&instance.raw, &raw),
+            twins: khr::acceleration_structure::Device::new(&instance.raw, &raw),
             faults: ext::device_fault::Device::new(&instance.raw, &raw),
             executables: (support.has(khr::pipeline_executable_properties::NAME))
                 .then(|| khr::pipeline_executable_properties::Device::new(&instance.raw, &raw)),
@@ -263,6 +265,10 @@ impl hal::Device for Device {
 
     fn image(&self, shape: &hal::ImageShape) -> Result<Arc<dyn hal::Image>> {
         Ok(Arc::new(Image::new(&self.shared, shape)?))
+    }
+
+    fn ray_queries(&self) -> Option<&dyn hal::RayQueries> {
+        self.shared.support.has_ray_queries().then_some(self)
     }
 
     fn sharing(&self) -> Option<&dyn hal::Sharing> {

@@ -11,6 +11,7 @@ use crate::image::encode_refresh;
 use crate::pipeline::Pipeline;
 use crate::quiet::Generation;
 use crate::support::Role;
+use crate::twin::encode_build;
 use crate::{Context, ours};
 
 /// One side of a barrier. Accesses are named one by one: NVIDIA's driver takes 2.5 µs more for `MEMORY_WRITE`.
@@ -24,7 +25,16 @@ pub struct Scope {
 impl Scope {
     pub const HOST: Scope = Scope { stages: Stage::HOST, reads: Access::HOST_READ, writes: Access::NONE };
 
-    /// Everything that a queue's commands do.
+    /// With the building of twins, and the reading of them.
+    pub fn with_twins(self) -> Self {
+        Self {
+            stages: self.stages | Stage::ACCELERATION_STRUCTURE_BUILD_KHR,
+            reads: self.reads | Access::ACCELERATION_STRUCTURE_READ_KHR,
+            writes: self.writes | Access::ACCELERATION_STRUCTURE_WRITE_KHR,
+        }
+    }
+
+    /// Everything that a queue's commands do, but for that.
     pub fn of(role: Role) -> Self {
         let copies = Self { stages: Stage::ALL_TRANSFER, reads: Access::TRANSFER_READ, writes: Access::TRANSFER_WRITE };
         match role {
@@ -114,6 +124,7 @@ pub unsafe fn encode(
                     }
                 }
                 Command::Refresh(ref refresh) => encode_refresh(commands, refresh)?,
+                Command::Build(ref build) => encode_build(commands, build)?,
                 Command::Barrier => barrier(device, commands, Scope::of(role), Scope::of(role)),
                 Command::Timestamp { slot } => {
                     let (pool, query) = shared.timestamps.query(device, slot)?;

@@ -24,6 +24,7 @@ mod semaphore;
 mod sharing;
 mod support;
 mod timestamps;
+mod twin;
 
 use std::any::Any;
 use std::sync::Arc;

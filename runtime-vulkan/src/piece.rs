@@ -11,7 +11,7 @@ use cuvee_runtime_hal::{Error, Placement, Result};
 
 use crate::device::Shared;
 use crate::memory_types::memory_type;
-use crate::{Context, limits};
+use crate::{Context, limits, twin};
 
 /// Devices use their large pages at this alignment.
 pub const ALIGNMENT: u64 = 2 << 20;
@@ -278,6 +278,10 @@ impl Drop for Piece {
 
 fn buffer(shared: &Shared, source: Source, bytes: u64, address: Option<u64>) -> Result<vk::Buffer> {
     let mut info = shared.buffer_info(bytes);
+    let may_be_own_memory = matches!(source, Source::Driver(Placement::Device)) || shared.uses_host_addresses;
+    if may_be_own_memory && shared.support.has_ray_queries() {
+        info.usage |= twin::BUFFER_USAGE;
+    }
     let mut chosen = vk::BufferOpaqueCaptureAddressCreateInfo::default();
     if let Some(address) = address {
         info.flags |= vk::BufferCreateFlags::DEVICE_ADDRESS_CAPTURE_REPLAY;

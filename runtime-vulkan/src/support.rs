@@ -6,8 +6,8 @@ use std::ptr;
 use ash::{amd, ext, khr, nv, vk};
 use cuvee_runtime_hal::{DeviceKind, Options, Result, SemaphoreKind, WindowsLimits, os};
 
-use crate::Context;
 use crate::matrices::{Bfloat16Features, SHADER_BFLOAT16};
+use crate::{Context, twin};
 
 const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
 
@@ -74,8 +74,10 @@ chain!(FeatureChain in PhysicalDeviceFeatures2 {
         khr::workgroup_memory_explicit_layout::NAME,
     matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static> = khr::cooperative_matrix::NAME,
     placed: vk::PhysicalDeviceMapMemoryPlacedFeaturesEXT<'static> = ext::map_memory_placed::NAME,
+    ray_query: vk::PhysicalDeviceRayQueryFeaturesKHR<'static> = khr::ray_query::NAME,
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static> =
         khr::shader_maximal_reconvergence::NAME,
+    twins: vk::PhysicalDeviceAccelerationStructureFeaturesKHR<'static> = khr::acceleration_structure::NAME,
 });
 
 chain!(PropertyChain in PhysicalDeviceProperties2 {
@@ -87,6 +89,7 @@ chain!(PropertyChain in PhysicalDeviceProperties2 {
     import: vk::PhysicalDeviceExternalMemoryHostPropertiesEXT<'static> = ext::external_memory_host::NAME,
     nvidia_cores: vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV<'static> = nv::shader_sm_builtins::NAME,
     pci: vk::PhysicalDevicePCIBusInfoPropertiesEXT<'static> = ext::pci_bus_info::NAME,
+    twins: vk::PhysicalDeviceAccelerationStructurePropertiesKHR<'static> = khr::acceleration_structure::NAME,
 });
 
 /// Enabled where offered.
@@ -166,7 +169,8 @@ impl Support {
                 .enumerate_device_extension_properties(device)
                 .context("vkEnumerateDeviceExtensionProperties")?;
             let is_offered = |name: &&CStr| offered.iter().any(|item| item.extension_name_as_c_str() == Ok(name));
-            let mut extensions: Vec<_> = USED.iter().chain(QUERIED).copied().filter(is_offered).collect();
+            let mut extensions: Vec<_> =
+                USED.iter().chain(QUERIED).chain(&twin::EXTENSIONS).copied().filter(is_offered).collect();
 
             let mut features = FeatureChain::default();
             let mut properties = PropertyChain::default();
@@ -181,6 +185,9 @@ impl Support {
             // Only RADV tells of faults while the device seems alive, and other drivers may pay for the extension.
             extensions
                 .retain(|&name| name != ext::device_fault::NAME || properties.v12.driver_id == vk::DriverId::MESA_RADV);
+            if !twin::are_usable(&extensions, &features, &properties, core.driver_version) {
+                extensions.retain(|name| !twin::EXTENSIONS.contains(name));
+            }
             let memory = instance.get_physical_device_memory_properties(device);
             let families = instance.get_physical_device_queue_family_properties(device);
             let matrix_units = crate::matrices::units(entry, instance, device, properties.v12.driver_id, &features)?;
@@ -295,6 +302,10 @@ impl Support {
         is_known && self.features.v12.buffer_device_address_capture_replay != 0
     }
 
+    pub fn has_ray_queries(&self) -> bool {
+        self.has(khr::ray_query::NAME)
+    }
+
     pub fn is_anv(&self) -> bool {
         self.driver() == vk::DriverId::INTEL_OPEN_SOURCE_MESA
     }
@@ -345,6 +356,7 @@ impl Support {
             v13: keep!(self.features.v13, PhysicalDeviceVulkan13Features:
                 subgroup_size_control, compute_full_subgroups, synchronization2, shader_integer_dot_product,
                 shader_zero_initialize_workgroup_memory, maintenance4),
+            twins: keep!(self.features.twins, PhysicalDeviceAccelerationStructureFeaturesKHR: acceleration_structure),
             ..self.features
         };
         (core, chain)

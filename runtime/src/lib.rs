@@ -47,7 +47,7 @@ pub use memory::{
     WordOperation, close_shared, free, free_pinned, unregister,
 };
 pub use os::private_folder;
-pub use settings::{Mirroring, Settings, Specialise, settings};
+pub use settings::{Mirroring, Settings, Specialise, Twinning, settings};
 pub use sharing::{ExternalMemory, ExternalSemaphore};
 pub use stream::{HostFunction, STREAM_PRIORITIES, Stream, StreamKind};
 pub use typed::{Argument, Buffer};

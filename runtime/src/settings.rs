@@ -33,6 +33,17 @@ pub enum Mirroring {
     Always,
 }
 
+/// Which of OptiX's meshes get twins, on a device with ray queries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Twinning {
+    /// All but the smallest, on a GPU.
+    #[default]
+    Gpu,
+    /// All, on any device, for tests.
+    Always,
+}
+
 /// What the environment asks of the runtime.
 pub struct Settings {
     /// `CUVEE_CACHE_DIR`, or `cuvee` in the user's cache folder.
@@ -57,6 +68,8 @@ pub struct Settings {
     pub shared_bytes: Option<u32>,
     /// `CUVEE_SPECIALISE`.
     pub specialise: Specialise,
+    /// `CUVEE_RAY_QUERIES`.
+    pub twinning: Twinning,
     /// `CUDA_VISIBLE_DEVICES`.
     pub visible_devices: Option<String>,
     /// What is wrong with a value that was given. Initialisation fails with it, so that a typo is not ignored.
@@ -93,6 +106,8 @@ impl Settings {
             notice_after: parsed("CUVEE_NOTICE_SECONDS", "2", seconds, &mut mistake),
             shared_bytes: parsed("CUVEE_SHARED_MEMORY", "227KiB", |text| size(text)?.try_into().ok(), &mut mistake),
             specialise: parsed("CUVEE_SPECIALISE", "off, background or always", |text| text.parse().ok(), &mut mistake)
+                .unwrap_or_default(),
+            twinning: parsed("CUVEE_RAY_QUERIES", "gpu or always", |text| text.parse().ok(), &mut mistake)
                 .unwrap_or_default(),
             visible_devices: env::var_os("CUDA_VISIBLE_DEVICES").map(|list| list.to_string_lossy().into_owned()),
             mistake,

@@ -262,6 +262,20 @@ impl Stream {
         }
     }
 
+    /// Like [`engine::Stream::build_twin`]. A graph holds no such build, so a captured one leaves the mesh without a twin.
+    ///
+    /// # Safety
+    /// As there.
+    pub unsafe fn build_twin(&self, structure: u64, bytes: u64, mesh: engine::Mesh, is_update: bool) -> Result<()> {
+        self.context.check()?;
+        match self.capture()? {
+            Some(_) => engine::forget_twins(structure, bytes),
+            // SAFETY: the caller's.
+            None => unsafe { self.commands().build_twin(structure, bytes, mesh, is_update) },
+        }
+        Ok(())
+    }
+
     /// Writes and waits for words of memory, in order.
     pub fn operate_on_words(&self, operations: &[WordOperation]) -> Result<()> {
         operations.iter().try_for_each(WordOperation::check)?;

@@ -3,6 +3,7 @@
 use crate::image::ImageTable;
 use crate::memory::Arrays;
 use crate::opencl;
+use crate::ray_query::RayQuery;
 use crate::shape::Shape;
 use crate::writer::{Id, Writer};
 use cuvee_ir::{
@@ -22,6 +23,7 @@ pub struct Emitter<'a> {
     pub out: Writer,
     pub arrays: Arrays,
     pub image_tables: Vec<ImageTable>,
+    pub ray_query: Option<RayQuery>,
     pub variables: opencl::Variables,
     /// IR values have only a width, so each is kept in the type that made it, and cast where another is needed.
     defined: Table<Value, (Id, Shape)>,
@@ -45,6 +47,7 @@ impl<'a> Emitter<'a> {
             variables: opencl::Variables::default(),
             arrays: Arrays::new(function),
             image_tables: Vec::new(),
+            ray_query: None,
             defined: Table::default(),
             casts: Table::default(),
             routines: Table::default(),
@@ -77,6 +80,7 @@ impl<'a> Emitter<'a> {
     pub fn finish(mut self) -> Result<Module> {
         let kernel = self.kernel;
         self.routines = kernel.routines.values().map(|routine| self.routine(routine)).collect::<Result<_>>()?;
+        self.ray_query = kernel.body.live_insts().any(|inst| inst.op == Op::StartRay).then(|| self.declare_ray_query());
         self.enter(&kernel.body);
         if self.out.is_kernel {
             self.start_kernel();
@@ -155,6 +159,8 @@ impl<'a> Emitter<'a> {
             Op::Matrix(cuvee_ir::Matrix::Load(factor)) => self.load_factor(factor, inst),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(..) => self.memory(inst),
             Op::Sample(kind) => self.sample(kind, inst),
+            Op::StartRay => self.start_ray(inst),
+            Op::NextBox => self.next_box(inst),
             Op::Special(special) => self.special(special, inst),
             Op::Call(routine) => {
                 let mut operands = vec![self.routines[routine]];

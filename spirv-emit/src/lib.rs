@@ -16,6 +16,7 @@ mod integer;
 mod matrix;
 mod memory;
 mod opencl;
+mod ray_query;
 mod shape;
 mod sync;
 mod writer;

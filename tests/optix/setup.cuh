@@ -134,11 +134,11 @@ struct Structure {
     OPTIX(build(BUILD));
   }
 
-  int build(u32 operation) {
+  int build(u32 operation, cudaStream_t stream = nullptr) {
     options.operation = OptixBuildOperation(operation);
     OptixAccelEmitDesc emission{compact_size, OptixAccelPropertyType(0x2181)};
     size_t scratch_bytes = operation == UPDATE ? sizes.tempUpdateSizeInBytes : sizes.tempSizeInBytes;
-    return optixAccelBuild(context, CUstream{}, &options, inputs.data(), inputs.size(), scratch, scratch_bytes, output,
+    return optixAccelBuild(context, stream, &options, inputs.data(), inputs.size(), scratch, scratch_bytes, output,
                            sizes.outputSizeInBytes, &handle, &emission, 1);
   }
 

@@ -243,6 +243,10 @@ pub enum Op {
     /// The slot of an image and three f32 coordinates, as [`ImageKind`] has them, to four blended f32 channels.
     /// Those are 0 without [`Special::HasSamplers`].
     Sample(ImageKind),
+    /// Takes the `b64` address of a twin and eight f32s, as [`crate::twins::start`] does.
+    StartRay,
+    /// A predicate and an f32 to a `b32`, as in [`crate::twins::next_box`].
+    NextBox,
 
     /// What a variable holds now.
     Get(Var),
@@ -279,6 +283,8 @@ impl Op {
             Op::Store(_)
             | Op::Atomic(..)
             | Op::Fence(..)
+            | Op::StartRay
+            | Op::NextBox
             | Op::Set(_)
             | Op::Call(_)
             | Op::CallIndirect

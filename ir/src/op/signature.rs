@@ -136,6 +136,8 @@ impl Op {
                 takes(&[], &[B32])
             }
             Op::Sample(_) => takes(&[B32; 4], &[B32; 4]),
+            Op::StartRay => takes(&[&[B64][..], &[B32; 8]].concat(), &[]),
+            Op::NextBox => takes(&[Pred, B32], &[B32]),
 
             Op::Get(var) => takes(&[], &[variable(var)?]),
             Op::Set(var) => takes(&[variable(var)?], &[]),

@@ -9,6 +9,7 @@ pub mod lockstep;
 pub mod matrix;
 pub mod memory;
 pub mod optimise;
+pub mod ray_queries;
 pub mod reducible;
 pub mod services;
 pub mod simt;

@@ -9,8 +9,8 @@ use cuvee_ir::passes::optimise::{
 };
 use cuvee_ir::passes::services::{bounds, clock};
 use cuvee_ir::passes::{
-    calls, float, geometry, integer, lockstep, matrix, reducible, services, simt, small_integers, specialise, ssa,
-    structure,
+    calls, float, geometry, integer, lockstep, matrix, ray_queries, reducible, services, simt, small_integers,
+    specialise, ssa, structure,
 };
 use cuvee_ir::{Function, Kernel, Module, Result, Space, Variant};
 
@@ -88,6 +88,7 @@ passes! { |kernel, module|
 
     simt::lower(kernel), |done| done?;
     matrix::move_sums(kernel);
+    ray_queries::drop_if_unavailable(kernel);
 
     mirrors::follow(&mut kernel.body);
     clock::read_from_host(kernel);

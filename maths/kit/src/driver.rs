@@ -61,6 +61,9 @@ cuvee_loader::functions! {
         cuStreamWaitEvent(stream: usize, event: usize, flags: u32);
         cuStreamSynchronize(stream: usize);
         cuThreadExchangeStreamCaptureMode(mode: &mut u32);
+        cuveeHasTwins(has: &mut u32, ordinal: i32);
+        cuveeBuildTwin(stream: usize, structure: u64, bytes: u64, triangles: u32, is_updatable: u32, is_update: u32);
+        cuveeShareTwin(from: u64, to: u64, bytes: u64);
         cuveeDescribeTarget(ordinal: i32, buffer: *mut u8, capacity: usize);
     }
 }

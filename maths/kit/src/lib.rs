@@ -21,6 +21,7 @@ mod race;
 mod scalar;
 mod sequence;
 mod streams;
+mod twins;
 mod view;
 
 pub use accesses::Accesses;
@@ -40,4 +41,5 @@ pub use race::Launch;
 pub use scalar::{Scalar, ScalarArgument};
 pub use sequence::Sequence;
 pub use streams::{Event, OwnStream};
+pub use twins::{Mesh, share_twin};
 pub use view::{Batch, Layout, View};

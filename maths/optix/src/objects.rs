@@ -23,6 +23,7 @@ pub struct Device {
     pub context: cuvee_maths::Context,
     /// The program's, as far as it changes a structure or a result.
     pub abi: Abi,
+    pub has_twins: bool,
     pub log: Mutex<Log>,
 }
 

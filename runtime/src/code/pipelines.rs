@@ -44,7 +44,7 @@ impl Pipelines {
         let (pipeline, access) = family.choose(request);
         Code::CooperativeLaunchTooLarge.unless(request.has_room_in(&pipeline))?;
         match request.device.with_images(pipeline) {
-            Some(pipeline) => Ok((pipeline, access)),
+            Some(pipeline) => Ok((request.device.with_twins(pipeline), access)),
             None => self.choose(request, watch),
         }
     }

@@ -18,12 +18,13 @@ mod spin;
 mod streams;
 #[cfg(test)]
 mod tests;
+mod twins;
 mod work;
 
 use cuvee_runtime_hal as hal;
 
 pub use devices::{Abilities, Adapter, Device, adapters};
-pub use hal::{Channel, Description, DeviceKind, ImageShape, MAPPING_GRANULE, SemaphoreKind};
+pub use hal::{Channel, Description, DeviceKind, ImageShape, MAPPING_GRANULE, Mesh, SemaphoreKind};
 pub use images::Image;
 pub use managed::{Demand, MirrorTable};
 pub use memory::{
@@ -34,6 +35,7 @@ pub use process::offers::Voucher;
 pub(crate) use process::{guarded, offers};
 pub use queues::Access;
 pub use streams::{Alarm, Event, Semaphore, Stream, StreamGroup, may_wait};
+pub use twins::{forget_twins, share_twin};
 pub use work::{
     Fill, Launch, ModuleAddresses, Pattern, Pipeline, Pitched, Recorder, Recording, Transfer, Wait, is_pageable,
 };

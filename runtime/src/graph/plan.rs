@@ -63,6 +63,7 @@ struct Circumstances {
     context: Id,
     has_aliases: bool,
     has_given_up_images: bool,
+    twin_changes: u64,
     stop_word: Option<u64>,
 }
 
@@ -72,6 +73,7 @@ impl Circumstances {
             context: context.id(),
             has_aliases: context.opened().has_aliases(),
             has_given_up_images: context.opened().has_given_up_images(),
+            twin_changes: context.opened().twin_changes(),
             stop_word: context.streams().alarm().stop_word(),
         }
     }

@@ -69,6 +69,11 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         };
         // Beside another driver, cuvee's NVML and maths libraries would not work.
         command.envs(foreign.is_some().then_some(("CUVEE_FOREIGN_DRIVER", "1")));
+        if foreign.is_none() {
+            // A trace holds no twins, so its replay could give a ray at an edge to the other triangle.
+            let disabled = std::env::var("CUVEE_DISABLE").unwrap_or_default();
+            command.env("CUVEE_DISABLE", disabled + ",ray_queries");
+        }
         let recorder = cuvee_runtime::private_folder(&libraries.join("recorder"), unpacking::mode())?;
         unpacking::link_recorder(&recorder)?;
         launch::search_in(command, [&*recorder].into_iter().chain(foreign.is_none().then_some(libraries)))?;

@@ -31,4 +31,5 @@ pub mod reference;
 pub mod sharing;
 pub mod stream;
 pub mod texture;
+pub mod twins;
 pub mod words;

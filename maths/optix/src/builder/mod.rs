@@ -90,6 +90,11 @@ impl Plan {
         self.inputs.iter().try_for_each(Input::check_arrays)
     }
 
+    /// 0 if it is of another shape.
+    pub fn triangles(&self) -> u32 {
+        if self.inputs[0].shape == Shape::Triangle { self.layout.count } else { 0 }
+    }
+
     /// With as many nodes as any primitives could need.
     pub fn output_bytes(&self) -> u64 {
         self.layout.bytes_with(self.layout.most_nodes)

@@ -16,7 +16,8 @@ const MOST_INSTANCE_FIELD: u32 = (1 << 28) - 1;
 
 pub fn create(abi: Abi, cuda: usize, options: Items<Log>, out: Out<Handle>) -> Result {
     let context = cuvee_maths::Context::of_handle(cuda)?;
-    let device = Device { context, abi, log: options.first().unwrap_or_default().into() };
+    let has_twins = context.target.has_twins()?;
+    let device = Device { context, abi, has_twins, log: options.first().unwrap_or_default().into() };
     out.set(Context::add(None, Arc::new(device), Root))
 }
 

@@ -19,7 +19,7 @@ use super::modules::Module;
 use super::program_groups::{FRAME_BYTES, Group};
 use super::{explained, take};
 use crate::abi::{Abi, Depths, Out, PipelineOptions, Status};
-use crate::objects::{Context, Object};
+use crate::objects::{Context, Device, Object};
 
 /// `OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_GAS`
 const SINGLE_STRUCTURE: u32 = 1;
@@ -59,7 +59,8 @@ impl Drop for Loaded {
     }
 }
 
-fn options(whole: Items<PipelineOptions>, abi: Abi, trace_depth: u32) -> Result<Options> {
+fn options(whole: Items<PipelineOptions>, device: &Device, trace_depth: u32) -> Result<Options> {
+    let abi = device.abi;
     let given = whole.first().ok_or(Error::Invalid("the options are null"))?;
     require(given.payloads <= MOST_PAYLOADS, "a payload has at most 32 values")?;
     require(given.attributes <= MOST_ATTRIBUTES, "a hit has at most 8 attributes")?;
@@ -76,6 +77,7 @@ fn options(whole: Items<PipelineOptions>, abi: Abi, trace_depth: u32) -> Result<
         shapes: Shape::primitives().filter(|shape| flags & shape.flag() != 0).collect(),
         has_hollow_spheres: abi < Abi::V9_0,
         has_motion: given.uses_motion_blur != 0,
+        asks_twins: device.has_twins && flags & Shape::Triangle.flag() != 0,
         instance_levels: u32::from(given.graph_flags != SINGLE_STRUCTURE),
         trace_depth,
         checks_trace_depth: given.exception_flags & CHECKS_TRACE_DEPTH != 0,
@@ -176,7 +178,7 @@ pub fn create(
         let groups: Vec<_> = take(groups, count as usize)?.iter().map(find).collect::<Result<_>>()?;
         let depths =
             Depths::read(depths, context.device.abi).ok_or(Error::Invalid("the options for linking are null"))?;
-        let description = describe(options(given, context.device.abi, depths.traces)?, &groups);
+        let description = describe(options(given, &context.device, depths.traces)?, &groups);
         let starts = description.entries.iter().any(|entry| entry.role == Role::RayGeneration);
         require(starts, "a pipeline needs a ray generation program")?;
         let pipeline = Pipeline::new(description)?;

@@ -2,10 +2,10 @@
 
 use cuvee_abi::{In, Items};
 use cuvee_frontend_optix::shapes::Shape;
-use cuvee_frontend_optix::structure::header;
-use cuvee_maths::{Address, Result, require};
+use cuvee_frontend_optix::structure::{Tag, UNIT_BYTES, header};
+use cuvee_maths::{Address, Mesh, Queue, Result, require};
 
-use super::structures::{Header, check_buffer};
+use super::structures::{Header, check_buffer, renew_twin};
 use super::take;
 use crate::abi::{Out, RelocateInput, Status, input_type};
 use crate::builder;
@@ -57,6 +57,11 @@ pub fn relocate_with_handles(
     queue.context.within(|| {
         let found = Header::read(&queue, structure)?;
         check_buffer("structure", structure, bytes, found.compact_bytes())?;
+        if context.device.has_twins {
+            let mesh =
+                Mesh { triangles: triangles_in(&queue, structure, &found)?, is_updatable: false, is_update: false };
+            renew_twin(&queue, structure, found.compact_bytes(), mesh)?;
+        }
         if count == 0 {
             return Ok(());
         }
@@ -66,4 +71,13 @@ pub fn relocate_with_handles(
         builder::replace_children(&queue, structure, found.word(header::LEAVES), handles, count as u32)
     })?;
     out.set(structure)
+}
+
+/// Only its leaves tell a structure's shape. One whose first leaf can never be hit counts as having no triangles.
+fn triangles_in(queue: &Queue, structure: Address, found: &Header) -> Result<u32> {
+    let first_leaf = structure + u64::from(found.word(header::LEAVES)) * u64::from(UNIT_BYTES);
+    let mut tag = 0u32;
+    // SAFETY: the tag has that many bytes. Even a structure without leaves has some room there.
+    unsafe { queue.copy_now(&raw mut tag as u64, first_leaf, size_of::<u32>() as u64) }?;
+    Ok(if Tag::has_shape(tag, Shape::Triangle) { found.word(header::COUNT) } else { 0 })
 }

@@ -2,7 +2,7 @@
 
 use cuvee_abi::{In, Items};
 use cuvee_frontend_optix::structure::{ROOT, UNIT_BYTES, UNIT_WORDS, header};
-use cuvee_maths::{Address, Error, Queue, Result, is_allocated, require};
+use cuvee_maths::{Address, Error, Mesh, Queue, Result, is_allocated, require, share_twin};
 
 use super::take;
 use crate::abi::{BuildInput, BuildOptions, Emission, Out, Status, build_flag};
@@ -62,7 +62,8 @@ pub fn build(
     let options = options.0;
     let is_update = options.operation == UPDATE;
     require(is_update || options.operation == BUILD, "there is no such operation")?;
-    require(!is_update || options.flags & build_flag::ALLOW_UPDATE != 0, "an update needs the flag that allows it")?;
+    let is_updatable = options.flags & build_flag::ALLOW_UPDATE != 0;
+    require(!is_update || is_updatable, "an update needs the flag that allows it")?;
     let plan = plan(&context, &options, inputs, count)?;
     plan.check_arrays()?;
     let needed = if is_update { plan.update_bytes() } else { plan.build_bytes() };
@@ -78,9 +79,20 @@ pub fn build(
     let queue = context.device.queue(stream);
     queue.context.within(|| {
         plan.run(&queue, is_update, scratch, output)?;
+        if context.device.has_twins {
+            renew_twin(&queue, output, needed, Mesh { triangles: plan.triangles(), is_updatable, is_update })?;
+        }
         emissions.iter().try_for_each(|emission| emit(&queue, output, emission))
     })?;
     out.set(output)
+}
+
+/// Whatever stamp a new or changed structure has is not that of its twin. The driver may give it one that is.
+pub(super) fn renew_twin(queue: &Queue, structure: Address, bytes: u64, mesh: Mesh) -> Result {
+    let stamp = structure + u64::from(header::STAMP) * size_of::<u32>() as u64;
+    queue.fill_bytes(stamp, 0, size_of::<u64>() as u64)?;
+    // SAFETY: the callers have built or read that structure in this stream.
+    unsafe { queue.build_twin(structure, bytes, mesh) }
 }
 
 /// The first word of a property in the header, and its words.
@@ -144,7 +156,8 @@ pub fn compact(
         let bytes = Header::read(&queue, structure)?.compact_bytes();
         check_buffer("output buffer", output, output_bytes, bytes)?;
         // SAFETY: both sides are on the device.
-        unsafe { queue.copy_bytes(output, structure, bytes) }
+        unsafe { queue.copy_bytes(output, structure, bytes) }?;
+        if context.device.has_twins { share_twin(structure, output, bytes) } else { Ok(()) }
     })?;
     out.set(output)
 }

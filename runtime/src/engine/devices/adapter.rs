@@ -85,7 +85,10 @@ impl Adapter {
         let device = Device::new(raw, description, budget.filter(|budget| !budget.is_zero()));
         exit::watch(device);
         let capabilities = match self.settings.assumed {
-            Some(target) => device.capabilities().assuming(target),
+            Some(target) => {
+                device.twins.skip_trial();
+                device.capabilities().assuming(target)
+            }
             None => self_test::capabilities(device)?,
         };
         device.make_ready(capabilities, self.settings.disabled)?;

@@ -20,6 +20,7 @@ use crate::engine::memory::{Bounds, Guests, Heap, Lease, Pool, Shares, Transient
 use crate::engine::process::DEVICE_PATIENCE;
 use crate::engine::queues::{Flusher, HostClock, Lane};
 use crate::engine::streams::{Mark, Slots, Timeline};
+use crate::engine::twins::Twins;
 use crate::engine::work::{Kernels, Stopwatch, crew};
 use crate::engine::{Abilities, Access, guarded, may_wait};
 use crate::{Code, Error, Result, os, profile};
@@ -64,6 +65,7 @@ pub struct Device {
     pub(in crate::engine) managed_memory: Heap,
     pub(in crate::engine) mirrors: Mirrors,
     pub(in crate::engine) images: Images,
+    pub(in crate::engine) twins: Twins,
     pub(in crate::engine) uncached_memory: Heap,
     pub(in crate::engine) has_used_uncached_memory: AtomicBool,
     pub(in crate::engine) pool: Pool,
@@ -128,6 +130,7 @@ impl Device {
             managed_memory: Heap::new(hal, Placement::Host, host_capacity, 512 << 20),
             mirrors: Mirrors::default(),
             images: Images::default(),
+            twins: Twins::new(hal, capacity, retained.min(512 << 20)),
             uncached_memory: Heap::new(hal, Placement::Uncached, host_capacity, 96 << 20),
             has_used_uncached_memory: false.into(),
             pool: Pool::default(),
@@ -185,7 +188,8 @@ impl Device {
         let drivers = guarded(|| Ok::<_, Error>(self.hal.available_memory())).ok().flatten();
         let is_integrated = self.description.kind == DeviceKind::Integrated;
         let drivers = drivers.or_else(|| is_integrated.then(os::available_memory).flatten());
-        drivers.map_or(ours, |free| ours.min(free + self.memory.spare() + self.workspace.spare() + self.image_bytes()))
+        let reclaimable = self.memory.spare() + self.workspace.spare() + self.image_bytes() + self.twins.bytes();
+        drivers.map_or(ours, |free| ours.min(free + reclaimable))
     }
 
     pub(in crate::engine) fn unused_memory(&self) -> u64 {
@@ -313,6 +317,7 @@ impl Device {
                 outcome => return outcome,
             }
             if waits {
+                self.twins.give_up("memory has run out");
                 self.wait_for_mirrors();
                 self.lanes.iter().try_for_each(Lane::settle)?;
             }
@@ -332,6 +337,7 @@ impl Device {
     pub fn trim(&self) {
         self.pool.sweep_all();
         self.trim_transients();
+        self.twins.memory.trim();
         self.program_heaps().into_iter().chain([&self.workspace, &self.staging, &self.uploads]).for_each(Heap::trim);
     }
 

@@ -127,6 +127,10 @@ impl hal::Device for Device {
         self.real.reach(peer)
     }
 
+    fn ray_queries(&self) -> Option<&dyn hal::RayQueries> {
+        self.real.ray_queries()
+    }
+
     fn sharing(&self) -> Option<&dyn hal::Sharing> {
         self.real.sharing()
     }

@@ -133,6 +133,9 @@ impl Device {
         };
         let lease = self.lease(heap, with_gap(bytes))?;
         // Some drivers never run out, but move what does not fit to slower memory.
+        if self.twins.bytes() + self.image_bytes() > self.unused_memory() {
+            self.twins.give_up("the program needs their memory");
+        }
         if self.image_bytes() > self.unused_memory() {
             self.give_up_images("the program needs their memory");
         }

@@ -17,6 +17,7 @@ use super::virtual_memory::{Mapping, Reservations};
 use super::visits::Visit;
 use crate::engine::process::Guarded;
 use crate::engine::process::offers::Offer;
+use crate::engine::twins::Claim;
 use crate::engine::{Allocation, Image};
 
 pub static SPACE: AddressSpace =
@@ -43,6 +44,8 @@ pub struct Entry {
     pub keeper: Option<Weak<dyn Any + Send + Sync>>,
     /// The copy of an array's texels that samplers read.
     pub image: Option<Arc<Image>>,
+    /// Those of the acceleration structures in it, by their pointers.
+    pub twins: BTreeMap<u64, Arc<Claim>>,
 }
 
 pub enum Backing {
@@ -72,6 +75,7 @@ impl Entry {
             is_synchronous: false,
             keeper: None,
             image: None,
+            twins: BTreeMap::new(),
         }
     }
 }

@@ -150,7 +150,7 @@ fn letter(command: &Command) -> char {
         Command::Dispatch { .. } => 'D',
         Command::Copy { .. } => 'C',
         Command::Fill { .. } => 'F',
-        Command::Refresh(_) => 'I',
+        Command::Refresh(_) | Command::Build(_) => 'I',
         Command::Barrier => '|',
         Command::Timestamp { .. } => 'T',
         Command::Replay(_) => 'R',
@@ -190,7 +190,7 @@ impl State {
                 let Recording(batch) = (&**recording as &dyn std::any::Any).downcast_ref().unwrap();
                 batch.commands.iter().for_each(|command| self.run(command));
             }
-            Command::Refresh(_) | Command::Barrier => {}
+            Command::Refresh(_) | Command::Build(_) | Command::Barrier => {}
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::engine::memory::Lease;
 use crate::engine::process::{Guarded, exit};
 use crate::engine::queues::{Order, Sequence, Sink, Urgency};
 use crate::engine::streams::Cursor;
+use crate::engine::twins::Table;
 use crate::engine::{Access, Demand, Device, MirrorTable, Stream, guarded};
 use crate::{Code, Error, Result, profile};
 
@@ -35,6 +36,8 @@ pub struct Pipeline {
     bounds: Option<Arc<Lease>>,
     /// For a kernel that samples images.
     images: Option<Arc<Album>>,
+    /// For a kernel that makes ray queries.
+    twins: Option<Arc<Table>>,
     is_on_mirrors: bool,
 }
 
@@ -113,6 +116,10 @@ impl Pipeline {
         Self { images: Some(images), ..self }
     }
 
+    pub(in crate::engine) fn querying(self, twins: Option<Arc<Table>>) -> Self {
+        Self { twins, ..self }
+    }
+
     pub(in crate::engine) fn on_mirrors(self, is_on_mirrors: bool) -> Self {
         Self { is_on_mirrors, ..self }
     }
@@ -149,7 +156,7 @@ impl Device {
             is_self_contained: is_self_contained(interface),
             origin: OnceLock::new(),
         };
-        Ok(Pipeline { compiled: Arc::new(compiled), bounds: None, images: None, is_on_mirrors: false })
+        Ok(Pipeline { compiled: Arc::new(compiled), bounds: None, images: None, twins: None, is_on_mirrors: false })
     }
 }
 
@@ -407,6 +414,7 @@ impl<'a> Dispatcher<'a> {
                 .flatten()
                 .for_each(|lease| sequence.hold(lease));
             pipeline.images.iter().for_each(|images| sequence.hold(images));
+            pipeline.twins.iter().for_each(|twins| sequence.hold(twins));
         });
         if self.scratch.is_none() {
             self.order = Order::Alongside;
@@ -468,6 +476,7 @@ impl<'a> Dispatcher<'a> {
                 Implicit::Scratch => pointer(&self.scratch),
                 Implicit::LaunchCounter => pointer(&self.counter),
                 Implicit::Bounds => pointer(&pipeline.bounds),
+                Implicit::Twins => pipeline.twins.as_ref().map_or(0, |twins| twins.pointer()),
             };
             let bytes = implicit.bytes() as usize;
             block[offset as usize..][..bytes].copy_from_slice(&value.to_le_bytes()[..bytes]);

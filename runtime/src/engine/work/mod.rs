@@ -16,7 +16,7 @@ pub use staging::Wait;
 pub use transfer::{Fill, Pattern, Pitched, Transfer, is_pageable};
 
 pub(super) use kernels::{Kernels, OWN_BLOCK, own_pipeline};
-pub(super) use launch::{OwnedLaunch, dispatch, dispatch_fused};
+pub(super) use launch::{Dispatcher, OwnedLaunch, dispatch, dispatch_fused};
 pub(super) use stopwatch::Stopwatch;
 pub(super) use transfer::{append_copy, time_to_move};
 pub(super) use watchdog::Load;

@@ -26,7 +26,7 @@ const TRIAL_WAVES: u64 = 2;
 /// If the time is mostly latency, slices smaller than this would only seem slower still, and shrink without end.
 const FEWEST_BLOCKS: u64 = 256;
 /// They are smaller only if they would otherwise come this near to a reset.
-const DANGER: Duration = Duration::from_millis(400);
+pub const DANGER: Duration = Duration::from_millis(400);
 /// Early blocks may be cheaper than later ones, so slices grow by steps.
 const GROWTH: u64 = 16;
 /// The instructions of all threads of a launch that usually takes a millisecond, and cannot take seconds.

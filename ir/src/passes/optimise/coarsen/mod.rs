@@ -90,6 +90,8 @@ fn survey(function: &Function) -> Option<bool> {
                     && inst.args.iter().all(|&arg| function.as_const(arg) == Some(0))
             }
             Op::Special(Special::FlatThreadId) | Op::SlotAddress(_) | Op::Fence(..) | Op::Clock { .. } => false,
+            // An invocation has only one query.
+            Op::StartRay => false,
             _ => true,
         };
         size += weight(inst.op);
