@@ -120,6 +120,8 @@ bitflags::bitflags! {
         const HIDDEN_BIT_COUNT = 1 << 8;
         /// A slow path is never one operation. NVIDIA's driver takes that to be cheap, and runs it whatever the branch says.
         const FLATTENS_SHORT_ARMS = 1 << 9;
+        /// The device's clock has 64 bits, and so never wraps.
+        const WIDE_DEVICE_CLOCK = 1 << 10;
         /// Narrow values are joined with shifts, not bitcasts. With 16 lanes, Mesa 26's lavapipe overruns its stack
         /// when it compiles a pack.
         const SHIFTED_PACK = 1 << 12;

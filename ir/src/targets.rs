@@ -153,6 +153,7 @@ fn nvidia() -> Capabilities {
             | Dialect::PRESERVE_DENORMALS64
             | Dialect::CONTRACTED_FMA
             | Dialect::HIDDEN_BIT_COUNT
+            | Dialect::WIDE_DEVICE_CLOCK
             | Dialect::FLATTENS_SHORT_ARMS)
             - Dialect::ROUND_TO_NEAREST,
         max_shared_bytes: 48 * KIB,

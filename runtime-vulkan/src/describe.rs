@@ -227,7 +227,7 @@ fn dialect(support: &Support) -> Dialect {
         (Dialect::PRESERVE_DENORMALS64, controls.shader_denorm_preserve_float64 | is_nvidia),
         (Dialect::FLUSH_DENORMALS32, controls.shader_denorm_flush_to_zero_float32 & vk::Bool32::from(independent)),
         (Dialect::SHIFTED_PACK, (support.driver() == vk::DriverId::MESA_LLVMPIPE && subgroup_size(support) > 8).into()),
-        (Dialect::HIDDEN_BIT_COUNT | Dialect::FLATTENS_SHORT_ARMS, is_nvidia),
+        (Dialect::HIDDEN_BIT_COUNT | Dialect::FLATTENS_SHORT_ARMS | Dialect::WIDE_DEVICE_CLOCK, is_nvidia),
         (Dialect::FEW_REGISTERS, (support.driver() == vk::DriverId::INTEL_OPEN_SOURCE_MESA).into()),
         (Dialect::NARROW_RAY_QUERIES, (support.has_ray_queries() && support.core.vendor_id == INTEL).into()),
         (Dialect::RADV, (support.driver() == vk::DriverId::MESA_RADV).into()),

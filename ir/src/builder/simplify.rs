@@ -183,6 +183,12 @@ impl Builder<'_> {
                 self.binary(Binary::Shl, narrow, last)
             }
             (Op::High, Op::Pack) => last,
+            // No offset that can lie within a slot takes its generic address out of the window.
+            (Op::High, Op::Binary(Binary::Add)) => {
+                self.as_const(last).filter(|&offset| offset <= i32::MAX as u64)?;
+                let [slot, window] = self.operands_of(first, Op::Pack)?;
+                matches!(self.function().producer(slot)?.op, Op::SlotAddress(_)).then_some(window)?
+            }
             (Op::High, Op::ZeroExtend) => self.constant(ty, 0),
             _ => return None,
         })

@@ -316,6 +316,7 @@ impl Op {
             Op::Sync(sync) => sync.is_native() || matches!(sync, Synchronize::Lockstep | Synchronize::GlobalLockstep),
             Op::Matrix(matrix) => !matches!(matrix, Matrix::Multiply(_)),
             Op::Special(special) => special.is_made_by_lowering(),
+            Op::Service(service) => service == Service::Failing,
             _ => self.access().is_some_and(|access| access.offset != 0 || access.region.is_some()),
         }
     }

@@ -28,6 +28,8 @@ pub enum Service {
     PrintfLiteral,
     /// `message, file, line, function`. The thread exits next.
     AssertFail,
+    /// From here on the thread only reports a failure. Lowering makes this, and removes it with the barriers.
+    Failing,
     /// The thread exits next.
     Trap(Fault),
     /// A `b64` size to a pointer.

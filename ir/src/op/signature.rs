@@ -286,7 +286,7 @@ fn service(op: Service, given: &Signature) -> Result<Signature, Broken> {
         Service::Printf => takes(&[B64, B64], &[B32]),
         Service::PrintfLiteral => takes(&vec![B64; given.operands.len().max(1)], &[B32]),
         Service::AssertFail => takes(&[B64, B64, B32, B64], &[]),
-        Service::Trap(_) => takes(&[], &[]),
+        Service::Trap(_) | Service::Failing => takes(&[], &[]),
         Service::Malloc => takes(&[B64], &[B64]),
         Service::Free => takes(&[B64], &[]),
         Service::LastError | Service::StackSave | Service::StaticLocal { .. } => takes(&[], &[B32]),

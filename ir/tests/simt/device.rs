@@ -21,7 +21,7 @@ pub fn run(kernel: &Lowered, capabilities: &Capabilities, quirks: Quirks) -> Res
     const MAX_BLOCKS: usize = 2_000_000;
     let size = capabilities.subgroup_size as usize;
     let flow = Flow::new(&kernel.body);
-    let mut memory = Memory::new(kernel.shared_bytes);
+    let mut memory = Memory::for_lowered(kernel);
     let mut threads = Thread::start(&kernel.body, kernel.interface.workgroup_size);
     let mut subgroups: Vec<_> =
         threads.chunks_mut(size).map(|lanes| Lockstep { places: vec![0; lanes.len()], lanes, quirks }).collect();

@@ -4,8 +4,8 @@
 
 use cuvee_ir::passes::ssa::promote_variables;
 use cuvee_ir::{
-    Access, Atomic, Barrier, Binary, Block, Builder, Function, Op, Order, Scope, Space, Special, Synchronize, Type,
-    Value, Var, Warp,
+    Access, Atomic, Barrier, Binary, Block, Builder, Function, Op, Order, Scope, Service, Space, Special, Synchronize,
+    Type, Value, Var, Warp,
 };
 use fastrand::Rng;
 
@@ -89,6 +89,17 @@ impl Kernel<'_, '_> {
         self.sync(Synchronize::Warp(op), &[vec![mask], operands].concat(), result);
     }
 
+    /// Fails an assertion where `fails` holds, after running `first`.
+    pub fn fail_if(&self, fails: Value, first: impl FnOnce()) {
+        let b = self.b;
+        b.if_then(fails, || {
+            first();
+            let no_text = b.u64(0);
+            b.emit(Op::Service(Service::AssertFail), &[no_text, no_text, self.hash(), no_text], &[]);
+            b.exit();
+        });
+    }
+
     pub fn spin_until(&self, done: impl FnOnce() -> Value) {
         self.b.do_while([], |_: [Value; 0]| (self.b.not(done()), []));
     }
@@ -135,6 +146,7 @@ enum Statement {
 
 struct Generator<'a, 'f> {
     k: &'a Kernel<'a, 'f>,
+    between: &'a dyn Fn(&Kernel, u32),
     rng: Rng,
     threads: u32,
     statements: Vec<Statement>,
@@ -146,8 +158,8 @@ struct Generator<'a, 'f> {
     flags: u32,
 }
 
-/// A kernel, and its number of threads.
-pub fn random(seed: u64) -> (Function, u32) {
+/// A kernel, and its number of threads. `between` may add to it before each statement, and is given a random number.
+pub fn random(seed: u64, between: impl Fn(&Kernel, u32)) -> (Function, u32) {
     use Statement::*;
     let mut rng = Rng::with_seed(seed);
     let threads = [24, 40, 64, 96][rng.usize(..4)];
@@ -162,7 +174,8 @@ pub fn random(seed: u64) -> (Function, u32) {
         k.b.store(PLAIN, k.slot(k.thread), k.hash());
         k.barrier(cuvee_ir::Barrier::Wait, 0, 0);
         let divergence = rng.u32(2..7);
-        Generator { k, rng, threads, statements, warp_ops, divergence, loops: Vec::new(), flags: 0 }.body(3);
+        Generator { k, between: &between, rng, threads, statements, warp_ops, divergence, loops: Vec::new(), flags: 0 }
+            .body(3);
     });
     (function, threads)
 }
@@ -191,7 +204,9 @@ impl Generator<'_, '_> {
 
     fn body(&mut self, depth: u32) {
         for _ in 0..self.rng.u32(1..=depth + 1) {
-            self.k.see(self.k.b.u32(self.rng.u32(..)));
+            let number = self.rng.u32(..);
+            self.k.see(self.k.b.u32(number));
+            (self.between)(self.k, number);
             let choices = &self.statements[if depth == 0 { 3 } else { 0 }..];
             let statement = choices[self.rng.usize(..choices.len())];
             self.statement(statement, depth.saturating_sub(1));

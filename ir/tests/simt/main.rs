@@ -1,8 +1,10 @@
 //! Lowered barriers and warp operations keep CUDA's meaning on models of every kind of device.
 
+mod assertions;
 mod cases;
 mod contention;
 mod device;
+mod growth;
 mod indirect_calls;
 mod kernels;
 mod language;
@@ -11,6 +13,8 @@ mod product_loops;
 mod reference;
 mod thread;
 mod unrolled_products;
+
+use std::ops::Range;
 
 use cuvee_ir::{Capabilities, Dialect, Features, Function, Lowered, Module, Variant};
 use device::Quirks;
@@ -52,7 +56,7 @@ fn assert_gives(function: &Function, threads: u32, expected: &[u8], name: &str) 
         let quirks = Quirks { backwards: index % 2 == threads as usize / 8 % 2, ..Quirks::default() };
         let fault = match device::run(&lowered, capabilities, quirks) {
             Ok(memory) => {
-                (0..memory.len()).find(|&at| memory[at] != expected[at]).map(|at| format!("word {} is wrong", at / 4))
+                (0..expected.len()).find(|&at| memory[at] != expected[at]).map(|at| format!("word {} is wrong", at / 4))
             }
             Err(fault) => Some(fault),
         };
@@ -62,15 +66,19 @@ fn assert_gives(function: &Function, threads: u32, expected: &[u8], name: &str) 
     }
 }
 
-/// `CUVEE_SEEDS=FIRST..END` runs others.
+/// `CUVEE_SEEDS=FIRST..END` gives others.
+fn seeds(usual: Range<u64>) -> Range<u64> {
+    let Ok(seeds) = std::env::var("CUVEE_SEEDS") else { return usual };
+    let (first, end) = seeds.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
 #[test]
 fn random_kernels_agree_with_independent_threads() {
-    let seeds = std::env::var("CUVEE_SEEDS").unwrap_or_else(|_| "0..200".into());
-    let (first, end) = seeds.split_once("..").unwrap();
-    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let seeds = seeds(0..200);
     let mut defined = 0;
     for seed in seeds.clone() {
-        let (function, threads) = kernels::random(seed);
+        let (function, threads) = kernels::random(seed, |_, _| ());
         if let Some(expected) = reference::outcome(&function, threads, SHARED_BYTES) {
             assert_gives(&function, threads, &expected, &format!("seed {seed}"));
             defined += 1;

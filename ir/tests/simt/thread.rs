@@ -1,21 +1,50 @@
 //! One thread's progress through a function, for the two machines to schedule.
 
-use cuvee_ir::{Atomic, Block, Def, Entity, Function, Inst, InstData, Op, Space, Special, Terminator, Value, eval};
+use cuvee_ir::{
+    Atomic, Block, Def, Entity, Function, Implicit, Inst, InstData, Lowered, Op, Space, Special, Terminator, Value,
+    eval, mailbox,
+};
 use smallvec::SmallVec;
 
 /// What memory holds before it is written.
 const GARBAGE: u8 = 1;
 pub const OUTPUT_BYTES: usize = 1024;
 
-/// Global addresses start at 0, and every argument is 0.
+/// What the runtime gives a kernel. The mailbox's ring has no room.
+const STOP: u64 = OUTPUT_BYTES as u64;
+const LAUNCH_COUNTER: u64 = STOP + 8;
+pub const MAILBOX: u64 = LAUNCH_COUNTER + 16;
+
+/// Global addresses start at 0, and every argument of the program's own is 0.
 pub struct Memory {
     pub global: Vec<u8>,
+    /// The implicit ones, by their offsets.
+    arguments: Vec<(u64, u64)>,
     shared: Vec<u8>,
 }
 
 impl Memory {
     pub fn new(shared_bytes: u32) -> Self {
-        Self { global: vec![0; OUTPUT_BYTES], shared: vec![GARBAGE; shared_bytes as usize] }
+        Self { global: vec![0; OUTPUT_BYTES], arguments: Vec::new(), shared: vec![GARBAGE; shared_bytes as usize] }
+    }
+
+    pub fn for_lowered(kernel: &Lowered) -> Self {
+        let mut memory = Self::new(kernel.shared_bytes);
+        for &(implicit, offset) in &kernel.interface.implicit {
+            let address = match implicit {
+                Implicit::Stop => STOP,
+                Implicit::LaunchCounter => LAUNCH_COUNTER,
+                Implicit::Mailbox => MAILBOX,
+                _ => continue,
+            };
+            memory.arguments.push((offset.into(), address));
+            memory.global.resize((MAILBOX + mailbox::RING) as usize, 0);
+        }
+        memory
+    }
+
+    fn argument(&self, offset: u64) -> u64 {
+        self.arguments.iter().find(|&&(at, _)| at == offset).map_or(0, |&(_, value)| value)
     }
 
     fn bytes(&mut self, space: Space, address: u64, count: u32) -> &mut [u8] {
@@ -91,7 +120,10 @@ impl<'a> Thread<'a> {
             Op::Special(Special::FlatThreadId) => results.push(self.id as u64),
             Op::Special(_) => results.push(0),
             Op::Fence(..) => {}
-            Op::Load(access) if access.space == Space::Param => results.resize(inst.results.len(), 0),
+            Op::Load(access) if access.space == Space::Param => {
+                let offsets = (address..).step_by(size(inst.results.first()) as usize);
+                results.extend(offsets.take(inst.results.len()).map(|offset| memory.argument(offset)));
+            }
             Op::Load(access) => {
                 let read = |(result, index)| {
                     memory.read(access.space, address + index * u64::from(size(result)), size(result))

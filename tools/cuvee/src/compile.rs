@@ -61,6 +61,7 @@ impl Format {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
+    env_logger::Builder::from_env(env_logger::Env::new().filter("CUVEE_LOG")).init();
     let modules = options.input.load()?;
     let mut capabilities = options.target.capabilities();
     capabilities.features -= options.disable.iter().copied().collect();

@@ -1,12 +1,12 @@
 //! Who calls whom, and which functions are copied to their call sites.
 
 use crate::analysis::Cfg;
-use crate::{Block, Entity, Function, FunctionId, Op, Table};
+use crate::{Block, Entity, Function, FunctionId, Op, Synchronize, Table};
 
 /// Instructions that copies of functions may add to a kernel.
 const MAX_GROWTH: u64 = 300_000;
-/// The same where a kernel recurses and its callees have barriers or warp operations. Its threads then have to pause
-/// nearly anywhere, and every instruction costs several.
+/// The same where callees sleep, as waits do, or the kernel recurses and they have barriers or warp operations. Its
+/// threads then have to pause nearly anywhere, and every instruction costs several.
 const MAX_PAUSING_GROWTH: u64 = 30_000;
 /// Past that, no function is copied that is larger than this with its own calls inlined.
 const LARGEST_COPIED: u64 = 512;
@@ -79,8 +79,10 @@ impl CallGraph {
         let sizes: Vec<u64> = self.groups.iter().map(|members| members.iter().map(size).sum()).collect();
         let mut sites = vec![0; self.groups.len()];
         (0..self.groups.len()).flat_map(|group| self.exits(group)).for_each(|entered| sites[entered] += 1);
-        let meets = |&callee: &FunctionId| functions[callee].live_insts().any(|inst| matches!(inst.op, Op::Sync(_)));
-        let pauses = self.order.iter().any(|&function| self.recurses(function)) && self.order[1..].iter().any(meets);
+        let in_callees = || self.order[1..].iter().flat_map(|&callee| functions[callee].live_insts());
+        let recurses = self.order.iter().any(|&function| self.recurses(function));
+        let pauses =
+            in_callees().any(|inst| matches!(inst.op, Op::Sync(sync) if recurses || sync == Synchronize::Sleep));
         let budget = sizes.iter().sum::<u64>() + if pauses { MAX_PAUSING_GROWTH } else { MAX_GROWTH };
         let mut largest_copied = u64::MAX;
         loop {

@@ -10,7 +10,7 @@ use crate::{
 /// How far a clock that nothing drives moves at each reading, so that loops which wait on it end.
 const TICKS_PER_READING: u32 = 1000;
 
-/// AMD's clock for the whole device runs at 100 MHz, and `%globaltimer` counts nanoseconds.
+/// AMD's clock for the whole device has 64 bits and runs at 100 MHz, and `%globaltimer` counts nanoseconds.
 const AMD_NANOSECONDS_PER_TICK: u32 = 10;
 const NANOSECONDS_PER_MICROSECOND: u32 = 1000;
 
@@ -22,6 +22,7 @@ pub(super) fn lower(kernel: &mut Kernel) {
     keep_waiting_loops(kernel);
     let has = [Features::CLOCK, Features::DEVICE_CLOCK].map(|clock| kernel.capabilities.has(clock));
     let is_amd = has[1] && kernel.capabilities.dialect.intersects(Dialect::RADV | Dialect::LLVM);
+    let is_wide = kernel.capabilities.dialect.contains(Dialect::WIDE_DEVICE_CLOCK);
     let megahertz = kernel.variant.clock_megahertz;
     let entry = kernel.body.entry;
     let states = ssa::prepend(&mut kernel.body, entry, |b| [Wraps::new(b), Wraps::new(b)]);
@@ -31,7 +32,8 @@ pub(super) fn lower(kernel: &mut Kernel) {
         let read = |device_wide| b.emit(Op::Clock { device_wide }, &[], &[Type::B64]).first();
         let native = [wants_time, !wants_time].into_iter().find(|&wide| has[usize::from(wide)]);
         let ticks = match (native, megahertz) {
-            (Some(true), _) if is_amd => b.mul(wraps.extend(b, read(true)), AMD_NANOSECONDS_PER_TICK),
+            (Some(true), _) if is_amd => b.mul(read(true), AMD_NANOSECONDS_PER_TICK),
+            (Some(true), _) if is_wide => read(true),
             (Some(device_wide), _) => wraps.extend(b, read(device_wide)),
             (None, Some(_)) => wraps.advance(b, 1, read(true)),
             (None, None) => wraps.advance(b, TICKS_PER_READING, b.u64(0)),

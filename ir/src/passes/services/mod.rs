@@ -16,7 +16,8 @@ use crate::{
 use heap::Counting;
 use record::{Item, Ring};
 
-/// Replaces every [`Service`] but those of the stack, and makes clocks rise. The result may use variables.
+/// Replaces every [`Service`] but those of the stack, and makes clocks rise. The result may use variables, and
+/// [`Service::Failing`].
 pub fn lower(kernel: &mut Kernel) -> Result<()> {
     clock::lower(kernel);
     if !kernel.body.insts.values().any(|inst| matches!(inst.op, Op::Service(_))) {
@@ -38,10 +39,13 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
             let format: Vec<_> = bytes.take_while(|&byte| byte != 0).collect();
             replaced_by(b.typed(|| printf::known_format(ring, &format, U64::of(*arguments))).value())
         }
-        (Op::Service(Service::AssertFail), operands) => {
+        (Op::Service(Service::AssertFail), &[message, file, line, function]) => {
             // Since no thread comes back, one copy of the report serves every assertion.
             let report = *failed_assertion.get_or_insert_with(|| assertion_report(b, ring));
-            b.jump(Edge::new(report, operands));
+            // The texts are among the module's variables, so their offsets are constants and cost an assertion nothing.
+            let [message, file, function] =
+                [message, file, function].map(|text| b.sub(text, b.implicit(Implicit::Variables)));
+            b.jump(Edge::new(report, &[message, file, line, function]));
             b.switch_to(b.new_block());
             Some(Values::new())
         }
@@ -75,7 +79,7 @@ fn report_fault(fault: Fault) {
     header::<U32>(mailbox::FAULT).ordered(Order::Relaxed, Scope::System).store(fault as u32);
 }
 
-/// A block that takes the operands of [`Service::AssertFail`], prints CUDA's message and exits.
+/// A block that takes the operands of [`Service::AssertFail`], with offsets for pointers, prints CUDA's message and exits.
 fn assertion_report(b: &Builder, ring: Ring) -> Block {
     const FORMAT: &[u8] = b"%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n";
     let resumed = b.current_block();
@@ -83,8 +87,10 @@ fn assertion_report(b: &Builder, ring: Ring) -> Block {
     let types = [Type::B64, Type::B64, Type::B32, Type::B64];
     let [message, file, line, function] = types.map(|ty| b.function_mut().add_param(report, ty));
     b.switch_to(report);
+    b.emit(Op::Service(Service::Failing), &[], &[]);
     b.typed(|| {
-        let [message, file, function] = [message, file, function].map(|text| Item::String(U64::of(text)));
+        let text = |offset| Item::String(implicit::<U64>(Implicit::Variables) + U64::of(offset));
+        let [message, file, function] = [message, file, function].map(text);
         let mut items = vec![Item::Literal(FORMAT), file, Item::Word(U32::of(line).wide()), function];
         items.extend(record::position().chain([message]));
         record::send_items(ring, Stream::Error, &items);

@@ -55,6 +55,8 @@ pub struct Board {
     counters: OnceCell<(Buffers, [Var; 2])>,
     exchange: OnceCell<Buffers>,
     planes: RefCell<Vec<u32>>,
+    /// The word that says that a thread of the block has failed.
+    failure: OnceCell<u32>,
 }
 
 impl Board {
@@ -68,6 +70,7 @@ impl Board {
             counters: OnceCell::new(),
             exchange: OnceCell::new(),
             planes: RefCell::default(),
+            failure: OnceCell::new(),
         }
     }
 
@@ -83,6 +86,17 @@ impl Board {
 
     fn buffers(&self, b: &Builder, words: u32, reserve: fn(&Self, u32) -> u32) -> Buffers {
         Buffers { address: reserve(self, 2 * words), bytes: 4 * words, uses: counter(b) }
+    }
+
+    /// Tells the block that this thread has failed. Unlike the rest, this needs no other thread.
+    pub fn fail(&self, b: &Builder) {
+        let word = *self.failure.get_or_init(|| self.reserve_zeroed(1));
+        b.store(ATOMIC, b.u32(word), b.u32(1));
+    }
+
+    /// Whether a thread has been seen to [fail](Self::fail). Every failure must be built before this.
+    pub fn has_failed(&self, b: &Builder) -> Value {
+        self.failure.get().map_or(b.bool(false), |&word| b.ne(b.load(ATOMIC, Type::B32, b.u32(word)), 0))
     }
 
     /// Whether each of one or two predicates holds in any thread.

@@ -1,21 +1,26 @@
 //! Stops a context's threads once one of them has failed.
 //!
 //! No API can stop a dispatch, so a thread that fails sets the word at [`Implicit::Stop`] and exits. Others look at that
-//! word when they start, and now and then in loops. The block in which a thread failed also ends at its next barrier.
+//! word when they start, and now and then in loops. A flag in shared memory tells the thread's own block, which also
+//! ends at its next barrier. An assertion raises that flag at once, so its long report can wait until the block has ended.
 
 use super::board::{self, Board, Preparation};
-use super::graph::{self, Blocks, blocks_where, following, leading_to, members};
+use super::graph::{self, Blocks, blocks_where, following, forwarder, leading_to, members, redirect};
 use super::polling::Poll;
 use super::site::is_site;
 use crate::analysis::uniformity::{Flow, Level, Uniformity};
 use crate::analysis::{Cfg, Nest};
 use crate::passes::ssa::promote_variables;
 use crate::{
-    Access, Barrier, Block, Builder, Effect, Function, Implicit, InstData, Kernel, Loop, Op, Order, Scope, Space,
-    Synchronize, Type, Value, mailbox,
+    Access, Barrier, Block, Builder, Effect, Function, Implicit, InstData, Kernel, Loop, Op, Order, Scope, Service,
+    Space, Synchronize, Type, Value, mailbox,
 };
 
+pub const FAILING: Op = Op::Service(Service::Failing);
+
 const TRIPS_BETWEEN_LOOKS: u32 = 1024;
+/// A kernel with more places at which a thread may first write waits for its look when it starts.
+const MAX_FIRST_WRITES: usize = 16;
 const REPORT: Access = Access::ordered(Space::Global, Order::Relaxed, Scope::System);
 /// Sees a failure in a kernel that is still running.
 const FRESH: Access = Access::ordered(Space::Global, Order::Relaxed, Scope::Device);
@@ -33,12 +38,12 @@ pub fn stop_after_failure(kernel: &mut Kernel, polls: &[Poll], board: &Board) ->
     let threads_meet = function.live_insts().any(|inst| matches!(inst.op, Op::Sync(_) | Op::Matrix(_)));
     if can_fail {
         let headers = loops_that_may_last(function, polls);
-        announce_failures(function, board, kernel.interface.workgroup_size);
-        look_in_loops(function, headers);
+        announce_failures(function, board, kernel.interface.workgroup_size, !polls.is_empty());
+        look_in_loops(function, headers, board);
     } else {
         // Only these wait for what a thread that has stopped might have done.
         let waits = polls.iter().filter(|poll| poll.waits_beyond_block());
-        look_in_loops(function, waits.map(|poll| poll.header).collect());
+        look_in_loops(function, waits.map(|poll| poll.header).collect(), board);
     }
 
     // Threads that meet must agree on whether to start.
@@ -74,20 +79,50 @@ fn exit_if(function: &mut Function, block: Block, at: usize, condition: impl FnO
 }
 
 /// Tells other blocks of a failure, and ends the thread's own block at the barriers that the rest of it may come to.
-fn announce_failures(function: &mut Function, board: &Board, threads: u32) {
+fn announce_failures(function: &mut Function, board: &Board, threads: u32, has_polls: bool) {
     let flow = Flow::new(function);
     let reports = reporting_blocks(function, &flow.cfg);
     let barriers = barriers_after(function, &flow, &reports, threads);
-    let flag = (!barriers.is_empty()).then(|| board.reserve_zeroed(1));
-    for block in members(&reports) {
+    members(&reports).for_each(|block| {
         let b = Builder::at(function, block);
         b.store(FRESH, b.implicit(Implicit::Stop), b.u32(1));
-        flag.into_iter().for_each(|flag| b.store(board::ATOMIC, b.u32(flag), b.u32(1)));
+    });
+    if barriers.is_empty() && !(has_polls && threads > 1) {
+        return;
     }
-    let Some(flag) = flag else { return };
+    members(&reports).for_each(|block| board.fail(&Builder::at(function, block)));
     for (block, at) in barriers.into_iter().rev() {
-        exit_if(function, block, at + 1, |b| b.ne(b.load(board::ATOMIC, Type::B32, b.u32(flag)), 0));
+        exit_if(function, block, at + 1, |b| board.has_failed(b));
     }
+    ways_to_report(function).into_iter().for_each(|way| board.fail(&Builder::at(function, way)));
+}
+
+/// Gives a new block on each edge to the report that assertions share.
+fn ways_to_report(function: &mut Function) -> Vec<Block> {
+    let cfg = Cfg::new(function);
+    let mut ways = Vec::new();
+    for &block in &cfg.order {
+        let Some(at) = function.insts_of(block).position(|inst| inst.op == FAILING) else { continue };
+        let mut sources = cfg.predecessors[block].to_vec();
+        let mut report = block;
+        if sources.is_empty() || function.insts_of(block).take(at).any(|inst| inst.op.effect() != Effect::Pure) {
+            report = function.split_block(block, at);
+            Builder::at(function, block).jump(report);
+            sources = vec![block];
+        }
+        for source in sources {
+            let way = forwarder(function, report);
+            redirect(function, source, report, way);
+            ways.push(way);
+        }
+    }
+    ways
+}
+
+/// The blocks of that report.
+pub fn assertion_report(function: &Function, cfg: &Cfg) -> Blocks {
+    let starts = blocks_where(function, cfg, |block| function.insts_of(block).any(|inst| inst.op == FAILING));
+    following(function, starts, |_| false)
 }
 
 /// The barriers that some threads of a block may reach when others have failed, each as a block and an index.
@@ -100,7 +135,12 @@ fn barriers_after(function: &Function, flow: &Flow, reports: &Blocks, threads: u
     // Several assertions share one report, so each way to it is followed back to where the threads parted.
     let parted = blocks_where(function, &flow.cfg, |block| reports[block] && apart[block]);
     let parted = leading_to(&flow.cfg, parted, |block| !apart[block]);
-    let after = following(function, parted, |_| false);
+    let mut after = following(function, parted, |_| false);
+    // A failure opens every barrier where some have counts, since the threads that they wait for may have ended.
+    let has_count = |inst: &InstData| waits(inst) && function.as_const(inst.args[1]) != Some(0);
+    if function.live_insts().any(has_count) {
+        after = blocks_where(function, &flow.cfg, |_| true);
+    }
     let places =
         |block| function.insts_of(block).enumerate().filter(|(_, inst)| waits(inst)).map(move |(at, _)| (block, at));
     members(&after).flat_map(places).collect()
@@ -127,17 +167,19 @@ fn loops_that_may_last(function: &Function, polls: &[Poll]) -> Vec<Block> {
             || nest.exits(function, this, &bodies[this]).is_empty();
         waits || !before_sites[data.header] && (data.parent.is_none() || !is_counted(this))
     };
-    nest.loops.all.iter().filter(|&(this, _)| may_last(this)).map(|(_, data)| data.header).collect()
+    let reporting = assertion_report(function, &nest.cfg);
+    let lasting = nest.loops.all.iter().filter(|&(this, data)| !reporting[data.header] && may_last(this));
+    lasting.map(|(_, data)| data.header).collect()
 }
 
-fn look_in_loops(function: &mut Function, headers: Vec<Block>) {
+fn look_in_loops(function: &mut Function, headers: Vec<Block>, board: &Board) {
     let count = graph::counter(&Builder::new(function));
     for header in headers {
         insert(function, header, 0, |b| {
             let trips = b.add(b.get(count), 1);
             b.set(count, trips);
             b.if_then(b.eq(b.and(trips, TRIPS_BETWEEN_LOOKS - 1), 0), || {
-                b.if_then(b.ne(look(b, FRESH), 0), || b.exit());
+                b.if_then(b.or(b.ne(look(b, FRESH), 0), board.has_failed(b)), || b.exit());
             });
         });
     }
@@ -159,7 +201,11 @@ fn stop_before_writes(function: &mut Function) {
     });
     let firsts =
         cfg.order.iter().filter(|&&block| reached[block]).filter_map(|&block| Some((block, first_write(block)?)));
-    for (block, at) in Vec::from_iter(firsts) {
+    let mut firsts = Vec::from_iter(firsts);
+    if firsts.len() > MAX_FIRST_WRITES {
+        firsts = vec![(entry, function.blocks[entry].insts.len())];
+    }
+    for (block, at) in firsts {
         exit_if(function, block, at, |b| b.ne(seen, 0));
     }
 }

@@ -35,13 +35,14 @@ pub fn following(function: &Function, starts: Blocks, stops: impl Fn(Block) -> b
     flood(starts, |block| function.blocks[block].terminator.successors().filter(|&next| !stops(next)))
 }
 
-/// `first` and all that follows from it, in time that depends on their number only.
-pub fn reachable(function: &Function, first: Block) -> Vec<Block> {
-    let mut blocks = vec![first];
+/// `first` and all that follows from it without entering a block that `stops`, in time that depends on their number only.
+pub fn reachable(function: &Function, first: Block, stops: impl Fn(Block) -> bool) -> Vec<Block> {
+    let mut blocks = Vec::from_iter((!stops(first)).then_some(first));
     let mut seen = FxHashSet::from_iter([first]);
     let mut next = 0;
     while let Some(&block) = blocks.get(next) {
-        blocks.extend(function.blocks[block].terminator.successors().filter(|&target| seen.insert(target)));
+        let targets = function.blocks[block].terminator.successors();
+        blocks.extend(targets.filter(|&target| !stops(target) && seen.insert(target)));
         next += 1;
     }
     blocks

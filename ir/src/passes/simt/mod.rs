@@ -33,11 +33,18 @@ pub(super) use graph::leading_to;
 pub use in_step::keep_in_step;
 use lanes::Lanes;
 pub(super) use lanes::{by_class, highest, subgroup};
-use plan::{Machine, Survey};
+use plan::{Machine, Resumable, Survey};
 use polling::Poll;
 pub(super) use reduce::is_whole;
 use rounds::Group;
 use site::Site;
+
+const SLEEP: Op = Op::Sync(Synchronize::Sleep);
+/// Each sleep is a loop, and a kernel with more than this many would take a driver longer to compile than they save.
+const MAX_SLEEPS: usize = 32;
+/// A region that is entered after many barriers, such as a subroutine, would put them all in one loop with its rounds,
+/// round which every value is live. With more entries than this, the workgroup's rounds do the subgroup's work too.
+const MAX_SUBGROUP_ENTRIES: usize = 4;
 
 /// Leaves only native barriers and subgroup operations. The result may use variables.
 pub fn lower(kernel: &mut Kernel) -> Result<()> {
@@ -68,6 +75,7 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
     let machine = Machine {
         subgroup: native.then_some(size),
         subgroup_progress: kernel.capabilities.has(Features::SUBGROUP_PROGRESS),
+        subgroup_rounds: native,
         invocations: kernel.interface.workgroup_size,
     };
     let board = Board::new(kernel);
@@ -88,13 +96,15 @@ pub fn lower(kernel: &mut Kernel) -> Result<()> {
     }
     // A sleep may be as short as nothing, which spares every scan a clock that only Intel's newest compilers have.
     let sleeps = kernel.capabilities.has(Features::CLOCK | Features::SUBGROUP_PROGRESS)
-        && !kernel.capabilities.dialect.contains(Dialect::KERNEL);
-    kernel.body.rewrite(|b, inst| {
-        if inst.op == Op::Sync(Synchronize::Sleep) {
-            inst.args.iter().filter(|_| sleeps).for_each(|&nanoseconds| waiting::sleep(b, nanoseconds));
-            return Some(Values::new());
+        && !kernel.capabilities.dialect.contains(Dialect::KERNEL)
+        && kernel.body.live_insts().filter(|inst| inst.op == SLEEP).count() <= MAX_SLEEPS;
+    kernel.body.rewrite(|b, inst| match inst.op {
+        SLEEP if sleeps => {
+            waiting::sleep(b, inst.args[0]);
+            Some(Values::new())
         }
-        Some(Site::of(inst)?.lower(b, &board, lanes).into_iter().collect())
+        SLEEP | faults::FAILING => Some(Values::new()),
+        _ => Some(Site::of(inst)?.lower(b, &board, lanes).into_iter().collect()),
     });
     if meets {
         restore_dominance(&mut kernel.body, Lifetime::Unknown);
@@ -132,10 +142,15 @@ fn start(function: &mut Function, threads: u32, invocations: u32) {
 }
 
 /// Reshapes the kernel until each site is reached together by all who take part in it.
-fn bring_together(kernel: &mut Kernel, polls: &[Poll], group: Group) {
+fn bring_together(kernel: &mut Kernel, polls: &[Poll], mut group: Group) {
     let mut flow = Flow::new(&kernel.body);
-    let survey = Survey::new(&kernel.body, &flow, group.machine, polls);
-    let by_subgroup = survey.for_subgroups();
+    let mut survey = Survey::new(&kernel.body, &flow, group.machine, polls);
+    let mut by_subgroup = survey.for_subgroups();
+    if survey.has_barriers() && by_subgroup.most_entries(&flow.cfg) > MAX_SUBGROUP_ENTRIES {
+        group.machine.subgroup_rounds = false;
+        survey = Survey::new(&kernel.body, &flow, group.machine, polls);
+        by_subgroup = Resumable::default();
+    }
     let (mut by_workgroup, mut convoys) = survey.for_workgroup();
     if !by_subgroup.regions.is_empty() {
         kernel.note_emulation("independent lanes");

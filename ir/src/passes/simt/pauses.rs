@@ -1,14 +1,15 @@
 //! Puts empty blocks at the places where the threads of a resumable region stop, and finds what is live there.
 
-use super::graph::{carry_in_variables, common_end, counter, forwarder, redirect, visit_live};
+use super::graph::{carry_in_variables, common_end, forwarder, redirect, visit_live};
 use super::plan::Resumable;
 use super::polling::Poll;
 use super::rounds::Reason;
 use super::site::Site;
 use crate::analysis::uniformity::Flow;
 use crate::analysis::{Cfg, defining_blocks};
-use crate::{Block, Builder, Edge, Function, Loop, Op, Terminator, Value, Var};
+use crate::{Block, Builder, Edge, Function, Loop, Op, Table, Terminator, Type, Value, Var};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 
 pub struct Pause {
     /// Jumps to `next`, where a thread goes on.
@@ -27,10 +28,22 @@ pub struct Region {
     pub pauses: Vec<Pause>,
     /// Whether to run a copy in lockstep first, which lanes leave for the rounds only when they must.
     pub hopeful: bool,
+    /// For each depth of loops, the tries that a poll has made since it was entered or the thread last paused.
+    pub tries: BTreeMap<usize, Var>,
 }
 
-/// Also gives the variable that now carries each value which is live at a pause.
-pub fn insert(function: &mut Function, plan: Resumable, by_subgroup: bool) -> (Vec<Region>, FxHashMap<Value, Var>) {
+/// The variable of a value that is live at a pause.
+#[derive(Clone, Copy)]
+pub struct Carrier {
+    pub variable: Var,
+    /// The positions of the first and the last block in which the value is live.
+    pub first: u32,
+    pub last: u32,
+}
+
+pub type Carriers = FxHashMap<Value, Carrier>;
+
+pub fn insert(function: &mut Function, plan: Resumable, by_subgroup: bool) -> (Vec<Region>, Carriers) {
     let flow = Flow::new(function);
     let sites: FxHashSet<Block> = plan.sites.into_iter().collect();
     // The rounds of a subgroup may have taken a loop apart since it was found. No thread would reach its pause.
@@ -40,12 +53,10 @@ pub fn insert(function: &mut Function, plan: Resumable, by_subgroup: bool) -> (V
         plan.regions.iter().flatten().copied().filter(|block| !sites.contains(block)).collect();
     let unbroken: FxHashSet<Loop> = flow.loops.all.keys().filter(|&this| can_go_round(&flow, this, &open)).collect();
     let mut regions = Vec::new();
-    // One for all loops, as it is live at every pause.
-    let tries = counter(&Builder::new(function));
     for mut blocks in plan.regions {
         blocks.sort_unstable_by_key(|&block| flow.position(block));
         let hopeful = by_subgroup && blocks.iter().any(|block| sites.contains(block));
-        let mut region = Region { blocks: blocks.clone(), pauses: Vec::new(), hopeful };
+        let mut region = Region { blocks: blocks.clone(), pauses: Vec::new(), hopeful, tries: BTreeMap::new() };
         for block in blocks {
             let (door, skipped) = match (Site::in_block(function, block), polls.get(&block)) {
                 (Some(site), _) if sites.contains(&block) => {
@@ -53,7 +64,7 @@ pub fn insert(function: &mut Function, plan: Resumable, by_subgroup: bool) -> (V
                     read_operands_in(function, door, block);
                     (door, 0)
                 }
-                (_, Some(poll)) => (region.pause_poll(function, poll, tries), 1),
+                (_, Some(poll)) => (region.pause_poll(function, &flow, poll), 1),
                 _ => continue,
             };
             let pauses = |&&before: &&Block| sites.contains(&block) || flow.cfg.is_retreating(before, block);
@@ -98,7 +109,7 @@ fn can_go_round(flow: &Flow, this: Loop, open: &FxHashSet<Block>) -> bool {
 }
 
 /// Finds what is live at each pause, and gives each such value a variable.
-fn carry_live_values(function: &mut Function, regions: &mut [Region]) -> FxHashMap<Value, Var> {
+fn carry_live_values(function: &mut Function, regions: &mut [Region]) -> Carriers {
     let cfg = Cfg::new(function);
     let mut owners = function.blocks.side(None);
     let mut pauses = function.blocks.side(None);
@@ -108,11 +119,15 @@ fn carry_live_values(function: &mut Function, regions: &mut [Region]) -> FxHashM
     }
     let homes = defining_blocks(function, &cfg);
     let mut carried = Vec::new();
+    let position = |home: &Option<Block>| home.map_or(0, |home| cfg.position[home]);
+    let mut ends: Table<Value, u32> = homes.values().map(position).collect();
     visit_live(
         function,
         &cfg,
         |_, home| owners[home].is_some(),
         |value, block| {
+            // A value's block dominates those in which it is live, and so comes before them.
+            ends[value] = ends[value].max(cfg.position[block]);
             if let Some((index, number)) =
                 pauses[block].filter(|&(index, _)| homes[value].and_then(|home| owners[home]) == Some(index))
             {
@@ -122,9 +137,10 @@ fn carry_live_values(function: &mut Function, regions: &mut [Region]) -> FxHashM
         },
     );
     carried.dedup();
-    let carriers = carried.into_iter().map(|value| (value, function.vars.push(function.ty(value)))).collect();
-    carry_in_variables(function, &cfg, &carriers);
-    carriers
+    let variables = carried.into_iter().map(|value| (value, function.vars.push(function.ty(value)))).collect();
+    carry_in_variables(function, &cfg, &variables);
+    let carrier = |(value, variable)| (value, Carrier { variable, first: position(&homes[value]), last: ends[value] });
+    variables.into_iter().map(carrier).collect()
 }
 
 impl Region {
@@ -142,19 +158,27 @@ impl Region {
     }
 
     /// Gives the block that takes over the loop's back edges.
-    fn pause_poll(&mut self, function: &mut Function, poll: &Poll, tries: Var) -> Block {
+    fn pause_poll(&mut self, function: &mut Function, flow: &Flow, poll: &Poll) -> Block {
         // Most loops end within this many tries, with their lanes still together.
         let patience = if poll.stationary { 256 } else { 32 };
         let pause = self.pause_before(function, poll.header, Reason::Poll);
         if poll.stationary && (poll.contends || !self.hopeful) {
             return pause;
         }
+        let depth = flow.loops.around(poll.header).count();
+        let tries = *self.tries.entry(depth).or_insert_with(|| function.vars.push(Type::B32));
+        let way_in = forwarder(function, poll.header);
+        Builder::at(function, way_in).set(tries, 0);
+        let sources = flow.cfg.predecessors[poll.header].iter();
+        let entering = sources.filter(|&&source| !flow.cfg.is_retreating(source, poll.header));
+        entering.for_each(|&source| redirect(function, source, poll.header, way_in));
+
         let door = forwarder(function, poll.header);
         let again = function.blocks[door].terminator.edges()[0].clone();
         let b = Builder::at(function, door);
         b.set(tries, b.add(b.get(tries), 1));
-        b.branch(b.eq(b.rem_u(b.get(tries), patience), 0), Edge::new(pause, &again.args), again);
-        self.blocks.push(door);
+        b.branch(b.ge_u(b.get(tries), patience), Edge::new(pause, &again.args), again);
+        self.blocks.extend([way_in, door]);
         door
     }
 

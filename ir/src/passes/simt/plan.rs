@@ -1,12 +1,14 @@
 //! Decides which parts of a kernel cannot run as they stand, and keeps those parts small.
 
+use super::faults::assertion_report;
 use super::graph::{Blocks, blocks_where, components, flood, following, leading_to, members, reachable};
 use super::ordering::{reads, writes};
 use super::polling::Poll;
 use super::site::Site;
+use crate::analysis::Cfg;
 use crate::analysis::uniformity::{Flow, Level, Uniformity};
 use crate::{Barrier, Block, Effect, Function, InstData, Op, Space, Synchronize, Table, Warp};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What the device does for a kernel.
 #[derive(Clone, Copy)]
@@ -15,6 +17,8 @@ pub struct Machine {
     pub subgroup: Option<u32>,
     /// A subgroup that spins lets the others run.
     pub subgroup_progress: bool,
+    /// A subgroup may go through rounds of its own.
+    pub subgroup_rounds: bool,
     pub invocations: u32,
 }
 
@@ -26,6 +30,17 @@ pub struct Resumable {
     pub sites: Vec<Block>,
     /// The loops that pause.
     pub polls: Vec<Poll>,
+}
+
+impl Resumable {
+    /// The most blocks at which any one region is entered.
+    pub fn most_entries(&self, cfg: &Cfg) -> usize {
+        let entries = |region: &Vec<Block>| {
+            let inside: FxHashSet<&Block> = region.iter().collect();
+            region.iter().filter(|&&block| cfg.predecessors[block].iter().any(|from| !inside.contains(from))).count()
+        };
+        self.regions.iter().map(entries).max().unwrap_or(0)
+    }
 }
 
 /// A part of a kernel whose sites every invocation passes in turn, whether or not its thread is there.
@@ -45,6 +60,8 @@ pub struct Survey<'a> {
     barriers: Blocks,
     /// The barriers that do not wait for every thread.
     named: Blocks,
+    /// The report of a failed assertion, for which no thread waits.
+    reporting: Blocks,
     uniformity: Uniformity<'a>,
 }
 
@@ -74,7 +91,8 @@ impl<'a> Survey<'a> {
             staggered[block] && inst.op.effect() == Effect::Reads && inst.op.access().is_some()
         };
         let uniformity = Uniformity::new(function, flow, machine.invocations, unsettled);
-        Self { function, flow, machine, polls, sites, barriers, named, uniformity }
+        let reporting = assertion_report(function, &flow.cfg);
+        Self { function, flow, machine, polls, sites, barriers, named, reporting, uniformity }
     }
 
     fn blocks(&self, holds: impl FnMut(Block) -> bool) -> Blocks {
@@ -85,8 +103,16 @@ impl<'a> Survey<'a> {
         self.sites[block].as_ref().map(|site| site.op)
     }
 
+    pub fn has_barriers(&self) -> bool {
+        members(&self.barriers).next().is_some()
+    }
+
     fn has_named(&self) -> bool {
         members(&self.named).next().is_some()
+    }
+
+    fn writes_for_others(&self, block: Block, space: Space) -> bool {
+        !self.reporting[block] && self.function.insts_of(block).any(|inst| writes(inst, space))
     }
 
     /// The blocks that lead to one of `goals` before any barrier.
@@ -106,8 +132,7 @@ impl<'a> Survey<'a> {
             members(&after_site).any(|block| self.function.insts_of(block).any(|inst| reads(inst, space)))
         };
         let spaces: Vec<Space> = [Space::Global, Space::Shared].into_iter().filter(is_read).collect();
-        let publishes =
-            |block| self.function.insts_of(block).any(|inst| spaces.iter().any(|&space| writes(inst, space)));
+        let publishes = |block| spaces.iter().any(|&space| self.writes_for_others(block, space));
         let exiting =
             self.before_barriers(self.blocks(|block| self.function.blocks[block].terminator.edges().is_empty()));
         self.before_barriers(self.blocks(|block| before_site[block] || exiting[block] && publishes(block)))
@@ -140,8 +165,13 @@ impl<'a> Survey<'a> {
     fn concerning(&self, polls: &[Poll]) -> Blocks {
         let watched =
             [Space::Global, Space::Shared].map(|space| (space, polls.iter().any(|poll| poll.spaces.contains(&space))));
-        let signals = |inst| watched.iter().any(|&(space, watched)| watched && writes(inst, space));
-        let mut goals = self.blocks(|block| self.function.insts_of(block).any(signals));
+        let signals = |block| watched.iter().any(|&(space, watched)| watched && self.writes_for_others(block, space));
+        // A failure ends every wait.
+        let fails = |block: Block| {
+            let mut targets = self.function.blocks[block].terminator.successors();
+            !polls.is_empty() && !self.reporting[block] && targets.any(|target| self.reporting[target])
+        };
+        let mut goals = self.blocks(|block| signals(block) || fails(block));
         polls.iter().for_each(|poll| goals[poll.header] = true);
         let named = self.has_named();
         leading_to(&self.flow.cfg, goals, |block| self.barriers[block] && !named)
@@ -165,7 +195,7 @@ impl<'a> Survey<'a> {
 
     /// The polling loops that only the whole workgroup can pause. Its rounds then settle every warp operation too.
     fn workgroup_polls(&self) -> Vec<Poll> {
-        let independent = self.machine.subgroup.is_some() && self.machine.subgroup_progress && !self.has_named();
+        let independent = self.machine.subgroup_rounds && self.machine.subgroup_progress && !self.has_named();
         if independent || self.polls.is_empty() {
             return Vec::new();
         }
@@ -213,7 +243,8 @@ impl<'a> Survey<'a> {
 
     /// What each subgroup resumes by itself, between barriers.
     pub fn for_subgroups(&self) -> Resumable {
-        let Some(size) = self.machine.subgroup.filter(|_| self.workgroup_polls().is_empty()) else {
+        let has_own_rounds = self.machine.subgroup_rounds && self.workgroup_polls().is_empty();
+        let Some(size) = self.machine.subgroup.filter(|_| has_own_rounds) else {
             return Resumable::default();
         };
         // Two warps that share a subgroup can stall each other.
@@ -235,7 +266,7 @@ impl<'a> Survey<'a> {
         let emulated = self.machine.subgroup.is_none();
         let apart = self.uniformity.apart(Level::Block, |_| true);
         let polls = self.workgroup_polls();
-        let settles_warps = emulated || !polls.is_empty();
+        let settles_warps = !self.machine.subgroup_rounds || !polls.is_empty();
         let mut resumed = self.function.blocks.side(false);
         if settles_warps {
             let (seeds, needed) = self.troubles(&self.contested_warp_sites(), &polls);
@@ -296,12 +327,16 @@ impl<'a> Survey<'a> {
         if !blocks.iter().any(|&block| self.barriers[block]) {
             return Some(departures);
         }
+        // A report can stay where it is, unless it may use a value that only a copy computes.
+        let can_wait = |block: Block| {
+            self.reporting[block] && self.flow.dominators.parent[block].is_some_and(|above| before_barrier[above])
+        };
         for &from in blocks.iter().filter(|&&block| before_barrier[block]) {
             let terminator = &function.blocks[from].terminator;
             let parts =
                 terminator.operands().iter().any(|&condition| self.uniformity.level(condition, from) != Level::Block);
             let Some(to) = terminator.successors().find(|&to| parts && !before_barrier[to]) else { continue };
-            let way = reachable(function, to);
+            let way = reachable(function, to, can_wait);
             let insts = || way.iter().flat_map(|&block| function.insts_of(block));
             if insts().any(|inst| writes(inst, Space::Global) || writes(inst, Space::Shared)) {
                 let waits =

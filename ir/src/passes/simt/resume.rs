@@ -4,7 +4,7 @@
 //! pause that has the most, not the sum.
 
 use super::graph::{copy_blocks, forwarder, redirect};
-use super::pauses::{self, Pause, Region};
+use super::pauses::{self, Carriers, Pause, Region};
 use super::plan::Resumable;
 use super::rounds::{Group, Reason, Rounds};
 use super::site::{self, Site};
@@ -21,10 +21,10 @@ pub fn build(function: &mut Function, plan: Resumable, group: Group) -> bool {
         return true;
     }
     let (mut regions, carriers) = pauses::insert(function, plan, !group.whole_workgroup);
-    let spilled: Vec<Var> = regions.iter_mut().flat_map(Region::spill).map(|value| carriers[&value]).collect();
+    let spilled: Vec<_> = regions.iter_mut().flat_map(Region::spill).map(|value| carriers[&value]).collect();
     regions.iter().for_each(|region| region.connect(function, &carriers, group));
     if !spilled.is_empty() {
-        spill::to_memory(function, &spilled);
+        spill::to_memory(function, spilled);
     }
     regions.iter().all(|region| region.pauses.iter().filter(|pause| matches!(pause.reason, Reason::Entry)).count() == 1)
 }
@@ -70,13 +70,13 @@ impl Region {
     }
 
     /// The region gets one way in and one way out, so that the lanes which enter together also leave together.
-    fn connect(&self, function: &mut Function, carriers: &FxHashMap<Value, Var>, group: Group) {
+    fn connect(&self, function: &mut Function, carriers: &Carriers, group: Group) {
         let copies = self.hopeful.then(|| copy_blocks(function, &self.blocks));
         let checked = if self.hopeful { self.sites_to_check(function) } else { FxHashSet::default() };
         let b = Builder::new(function);
         let rounds = Rounds::new(&b, group, self.pauses.iter().map(|pause| &pause.reason));
         let (slots, chosen) = self.assign_slots(&b);
-        let read = |value: Value| carriers.get(&value).map_or(value, |&var| b.get(var));
+        let read = |value: Value| carriers.get(&value).map_or(value, |carrier| b.get(carrier.variable));
         let [start, regroup, enter, head, run, settle, leave] = [(); 7].map(|()| b.new_block());
         let entered = b.variable(Type::B32);
         let resuming = b.variable(Type::Pred);
@@ -96,7 +96,12 @@ impl Region {
             stop(pause, number, regroup);
         };
 
-        let mut carried: Vec<Var> = chosen.keys().map(|value| carriers[value]).collect();
+        let mut carried: Vec<Var> = chosen.keys().map(|value| carriers[value].variable).collect();
+        // Lanes that keep meeting can hold back others, until a poll pauses. So their tries must add up across meetings.
+        let is_meeting = |pause: &Pause| matches!(&pause.reason, Reason::Site(site) if !site.is_barrier());
+        if !self.pauses.iter().any(is_meeting) {
+            carried.extend(self.tries.values());
+        }
         carried.sort_unstable();
         let mut starts = Vec::new();
         let mut resumes = Vec::new();
@@ -128,7 +133,10 @@ impl Region {
             stop(pause, targets.len(), then);
             b.switch_to(b.new_block());
             targets.push((b.current_block(), &pause.loops[..]));
-            pause.live.iter().for_each(|value| b.set(carriers[value], b.get(slots[chosen[value]])));
+            pause.live.iter().for_each(|value| b.set(carriers[value].variable, b.get(slots[chosen[value]])));
+            if !is_meeting(pause) {
+                self.tries.values().for_each(|&tries| b.set(tries, 0));
+            }
             if let Reason::Site(site) = &pause.reason {
                 answer(&b, pause.next, rounds.reply(&b, site));
             }

@@ -257,6 +257,7 @@ impl<'a> Rounds<'a> {
         barrier(b, false);
 
         b.if_then(b.and(speaks, here), || _ = b.atomic(Atomic::And, ATOMIC, word, b.not(taken)));
-        self.release(b, b.and(b.and(here, whole), b.or(only_arrives, b.ne(b.and(taken, own), 0))), count);
+        let is_open = b.and(whole, b.or(only_arrives, b.ne(b.and(taken, own), 0)));
+        self.release(b, b.and(here, b.or(is_open, board.has_failed(b))), count);
     }
 }

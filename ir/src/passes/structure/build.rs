@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 
 /// With more flags than this, blocks share one variable: each flag needs an argument on every edge that it passes.
 const MAX_OWN_FLAGS: usize = 256;
+/// The same for the blocks that follow one branch or loop, where each flag passes all the blocks before its own.
+const MAX_OWN_FLAGS_IN_A_ROW: usize = 24;
 
 struct Wiring<'a> {
     b: Builder<'a>,
@@ -21,15 +23,15 @@ struct Wiring<'a> {
 }
 
 /// A thread is bound for one block at a time, so blocks can share the variables of their parameters. Most do not,
-/// since drivers give separate values shorter lives, but all do where there are too many flags as well.
+/// since drivers give separate values shorter lives, but those do that have to share a flag.
 pub fn build(function: &mut Function, plan: &Plan, shares_params: &Table<Block, bool>) {
     let old: Table<Block, BlockData> = function.blocks.values_mut().map(std::mem::take).collect();
     let entry = function.entry;
     function.blocks[entry].params.clone_from(&old[entry].params);
     let b = Builder::new(function);
-    let shared =
-        (plan.needs_flag.values().filter(|&&needed| needed).count() > MAX_OWN_FLAGS).then(|| b.variable(Type::B32));
-    let flag = |block: Block| shared.map_or_else(|| (b.variable(Type::Pred), 1), |var| (var, block.index() as u32));
+    let crowded = crowded_blocks(plan);
+    let shared = b.variable(Type::B32);
+    let flag = |block: Block| if crowded[block] { (shared, block.index() as u32) } else { (b.variable(Type::Pred), 1) };
     let mut wiring = Wiring {
         spans: old.side((entry, b.new_block())),
         loop_exits: plan.loops.all.side(entry),
@@ -42,7 +44,7 @@ pub fn build(function: &mut Function, plan: &Plan, shares_params: &Table<Block, 
     for &block in &plan.cfg.order[1..] {
         let b = &wiring.b;
         // A loop clears its followers' variables before its header has read its own.
-        let is_crowded = shared.is_some() && plan.loops.headed_by(block).is_none();
+        let is_crowded = crowded[block] && plan.loops.headed_by(block).is_none();
         let variable = |(ty, rank)| match shares_params[block] || is_crowded {
             true => *common.entry((ty, rank)).or_insert_with(|| b.variable(ty)),
             false => b.variable(ty),
@@ -56,6 +58,18 @@ pub fn build(function: &mut Function, plan: &Plan, shares_params: &Table<Block, 
     for block in function.blocks.keys().filter(|&block| !cfg.is_reachable(block)) {
         function.blocks[block] = BlockData::default();
     }
+}
+
+/// The blocks that have too many others beside them for flags and variables of their own.
+fn crowded_blocks(plan: &Plan) -> Table<Block, bool> {
+    let mut crowded = plan.needs_flag.side(plan.needs_flag.values().filter(|&&needed| needed).count() > MAX_OWN_FLAGS);
+    for steps in plan.after_block.values().chain(plan.after_loop.values()) {
+        let guarded = steps.iter().filter_map(|&step| if let Step::Guarded(block) = step { Some(block) } else { None });
+        if guarded.clone().count() > MAX_OWN_FLAGS_IN_A_ROW {
+            guarded.for_each(|block| crowded[block] = true);
+        }
+    }
+    crowded
 }
 
 impl Wiring<'_> {
