@@ -1,6 +1,7 @@
 //! `cuvee compile` and `cuvee check` on what nvcc produces. Tests that need no nvcc are in the command's own package.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
 
@@ -169,6 +170,13 @@ fn check_names_each_obstacle() -> Result<()> {
     fs::copy(build("programs/refuse_no_ptx.cu")?, root.join("libtorch_cuda.so"))?;
     let (_, advice) = report(&root.join("bin/python"))?;
     ensure!(advice["refused"][0]["reason"].as_str().is_some_and(|reason| reason.contains("conda-forge")), "{advice}");
+    // A folder of links says the same, though one leads back and another nowhere.
+    let links = tempfile::tempdir()?;
+    for (name, target) in [("packages", root), ("back", links.path()), ("nowhere", &root.join("absent"))] {
+        symlink(target, links.path().join(name))?;
+    }
+    let (_, linked) = report(links.path())?;
+    ensure!(linked["refused"][0]["reason"].as_str().is_some_and(|reason| reason.contains("conda-forge")), "{linked}");
     let launch = Lab::new(8)?.command(&root.join("libtorch_cuda.so"))?.finish_within(LIMIT)?;
     ensure!(launch.stderr.contains("conda-forge"), launch.describe());
     Ok(())

@@ -61,14 +61,8 @@ impl Loaded {
 /// unless one is the file.
 pub fn loaded_by(path: &Path) -> Result<Vec<Loaded>> {
     let root = python_environment(path).unwrap_or(path);
-    let mut paths = vec![root.to_owned()];
-    if root.is_dir() {
-        let entries = walkdir::WalkDir::new(root).sort_by_file_name().into_iter().collect::<Result<Vec<_>, _>>()?;
-        let files = entries.into_iter().filter(|entry| entry.file_type().is_file() && !is_nvidias(entry.file_name()));
-        paths = files.map(walkdir::DirEntry::into_path).collect();
-    }
-    let identity = |path: &PathBuf| path.canonicalize().unwrap_or(path.clone());
-    let mut seen: BTreeSet<_> = paths.iter().map(identity).collect();
+    let mut paths = if root.is_dir() { files_in(root)? } else { vec![root.to_owned()] };
+    let mut seen: BTreeSet<_> = paths.iter().map(|path| identity(path)).collect();
     let mut loaded = Vec::new();
     while let Some(path) = paths.get(loaded.len()) {
         let file = Loaded { path: path.clone(), linkage: linkage(path).unwrap_or_default() };
@@ -77,6 +71,32 @@ pub fn loaded_by(path: &Path) -> Result<Vec<Loaded>> {
         loaded.push(file);
     }
     Ok(loaded)
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or(path.to_owned())
+}
+
+/// Some package managers make an environment of links, so those that lead out of the folder are followed, once each.
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut roots = vec![identity(folder)];
+    let mut pending = vec![folder.to_owned()];
+    let mut files = Vec::new();
+    while let Some(root) = pending.pop() {
+        for entry in walkdir::WalkDir::new(root).sort_by_file_name() {
+            let entry = entry?;
+            if entry.depth() > 0 && entry.path_is_symlink() {
+                let Ok(target) = entry.path().canonicalize() else { continue };
+                if !roots.iter().any(|root| target.starts_with(root)) && !roots[0].starts_with(&target) {
+                    roots.push(target);
+                    pending.push(entry.into_path());
+                }
+            } else if entry.path().is_file() && !is_nvidias(entry.file_name()) {
+                files.push(entry.into_path());
+            }
+        }
+    }
+    Ok(files)
 }
 
 fn is_nvidias(file: &OsStr) -> bool {
