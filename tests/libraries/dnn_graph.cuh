@@ -33,12 +33,13 @@ struct Graph {
   int last_id = 0;
 
   // Without a pointer it is virtual, and has the type of the sums.
-  Node tensor(const Tensor& like, void* pointer) {
+  Node tensor(const Tensor& like, void* pointer) { return tensor(like, pointer, like.sizes, like.strides); }
+  Node tensor(const Tensor& like, void* pointer, const Sizes& sizes, const Sizes& strides) {
     if (pointer) ids.push_back(last_id + 1), pointers.push_back(pointer);
     return Node(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
         .set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, (pointer ? like.type : sums_of(like.type)).id)
-        .set(CUDNN_ATTR_TENSOR_DIMENSIONS, like.sizes)
-        .set(CUDNN_ATTR_TENSOR_STRIDES, like.strides)
+        .set(CUDNN_ATTR_TENSOR_DIMENSIONS, sizes)
+        .set(CUDNN_ATTR_TENSOR_STRIDES, strides)
         .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, Sizes{++last_id})
         .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, Sizes{like.start ? like.type.bytes : 16})
         .set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, u8(!pointer))
@@ -46,16 +47,45 @@ struct Graph {
   }
   Node tensor(const Tensor& stored) { return tensor(stored, stored.data); }
 
-  // Gives its result.
-  Node pointwise(cudnnPointwiseMode_t mode, const vector<Node>& operands, Node result) {
+  // Each operation gives its result.
+  Node pointwise(cudnnPointwiseMode_t mode, const vector<Node>& operands, Node result, int axis = 0) {
     Node function(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
     function.set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, mode);
     function.set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT);
+    if (mode == CUDNN_POINTWISE_GEN_INDEX) function.set(CUDNN_ATTR_POINTWISE_AXIS, Sizes{axis});
     Node operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
     operation.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, function.done());
-    const int names[] = {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, CUDNN_ATTR_OPERATION_POINTWISE_BDESC};
+    const int names[] = {CUDNN_ATTR_OPERATION_POINTWISE_XDESC, CUDNN_ATTR_OPERATION_POINTWISE_BDESC,
+                         CUDNN_ATTR_OPERATION_POINTWISE_TDESC};
     for (size_t i = 0; i < operands.size(); i++) operation.set(names[i], operands[i]);
     operations.push_back(operation.set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, result).done().descriptor);
+    return result;
+  }
+
+  Node product(Node a, Node b, Node result) {
+    Node method(CUDNN_BACKEND_MATMUL_DESCRIPTOR);
+    method.set(CUDNN_ATTR_MATMUL_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT);
+    Node operation(CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR);
+    operation.set(CUDNN_ATTR_OPERATION_MATMUL_DESC, method.done());
+    operation.set(CUDNN_ATTR_OPERATION_MATMUL_ADESC, a).set(CUDNN_ATTR_OPERATION_MATMUL_BDESC, b);
+    operations.push_back(operation.set(CUDNN_ATTR_OPERATION_MATMUL_CDESC, result).done().descriptor);
+    return result;
+  }
+
+  Node reduction(cudnnReduceTensorOp_t op, Node x, Node result) {
+    Node method(CUDNN_BACKEND_REDUCTION_DESCRIPTOR);
+    method.set(CUDNN_ATTR_REDUCTION_OPERATOR, CUDNN_TYPE_REDUCTION_OPERATOR_TYPE, op);
+    method.set(CUDNN_ATTR_REDUCTION_COMP_TYPE, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT);
+    Node operation(CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR);
+    operation.set(CUDNN_ATTR_OPERATION_REDUCTION_DESC, method.done()).set(CUDNN_ATTR_OPERATION_REDUCTION_XDESC, x);
+    operations.push_back(operation.set(CUDNN_ATTR_OPERATION_REDUCTION_YDESC, result).done().descriptor);
+    return result;
+  }
+
+  Node reshape(Node x, Node result) {
+    Node operation(CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR);
+    operation.set(CUDNN_ATTR_OPERATION_RESHAPE_XDESC, x).set(CUDNN_ATTR_OPERATION_RESHAPE_YDESC, result);
+    operations.push_back(operation.done().descriptor);
     return result;
   }
 

@@ -1,6 +1,7 @@
 // cuDNN's other layers against their definitions, and their gradients against differences. Arguments name cases.
 // nvcc: -lcudnn
 #include "dnn_graph.cuh"
+#include "whose.cuh"
 
 template <class F>
 Values mapped(const Values& values, F function) {
@@ -477,6 +478,51 @@ void pointwise() {
   }
 }
 
+// Causal, with two heads of queries for each of keys. On lavapipe the scores are so many that the batch is split.
+void attention() {
+  // NVIDIA's library takes only the exact graph that cudnn-frontend builds.
+  if (!is_cuvee()) return;
+  constexpr int BATCH = 3, HEADS = 4, GROUPS = 2, QUERIES = 150, KEYS = 200, DEPTH = 8;
+  Tensor q(F16, {BATCH, HEADS, QUERIES, DEPTH}), k(F16, {BATCH, GROUPS, KEYS, DEPTH}), v(F16, k.sizes, GAPS);
+  Tensor o(F16, q.sizes), totals(F32, {BATCH, HEADS, QUERIES, 1}), masked(F32, {1, 1, 1, 1});
+  masked.set({-1000});
+  Graph graph;
+  const auto between = [&](int columns) {
+    const Sizes sizes = {BATCH, HEADS, QUERIES, columns};
+    return graph.tensor(q, nullptr, sizes, Tensor::strides_for(sizes, FIRST));
+  };
+  const Sizes swapped_strides = {k.strides[0], k.strides[1], 1, DEPTH};
+  const Node transposed = graph.tensor(k, nullptr, {BATCH, GROUPS, DEPTH, KEYS}, swapped_strides);
+  Node scores = graph.product(graph.tensor(q), graph.reshape(graph.tensor(k), transposed), between(KEYS));
+  const Node row = graph.pointwise(CUDNN_POINTWISE_GEN_INDEX, {scores}, between(KEYS), 2);
+  const Node column = graph.pointwise(CUDNN_POINTWISE_GEN_INDEX, {scores}, between(KEYS), 3);
+  const Node is_seen = graph.pointwise(CUDNN_POINTWISE_CMP_GE, {row, column}, between(KEYS));
+  scores = graph.pointwise(CUDNN_POINTWISE_BINARY_SELECT, {scores, graph.tensor(masked), is_seen}, between(KEYS));
+  const Node most = graph.reduction(CUDNN_REDUCE_TENSOR_MAX, scores, between(1));
+  scores = graph.pointwise(CUDNN_POINTWISE_SUB, {scores, most}, between(KEYS));
+  const Node weights = graph.pointwise(CUDNN_POINTWISE_EXP, {scores}, between(KEYS));
+  const Node total = graph.reduction(CUDNN_REDUCE_TENSOR_ADD, weights, graph.tensor(totals));
+  const Node shares = graph.pointwise(CUDNN_POINTWISE_DIV, {weights, total}, between(KEYS));
+  graph.product(shares, graph.tensor(v), graph.tensor(o));
+  DNN(graph.run(false));
+
+  Values want(o.values.size()), want_totals(totals.values.size());
+  each_index(totals.sizes, [&](const Sizes& index, size_t query) {
+    const size_t first = number_of(k.sizes, {index[0], index[1] / (HEADS / GROUPS), 0, 0});
+    Values seen(index[2] + 1);
+    for (size_t i = 0; i < seen.size() * DEPTH; i++) {
+      seen[i / DEPTH] += q.values[query * DEPTH + i % DEPTH] * k.values[first + i];
+    }
+    const double largest = *std::max_element(seen.begin(), seen.end());
+    for (double& score : seen) want_totals[query] += score = exp(score - largest);
+    for (size_t i = 0; i < seen.size() * DEPTH; i++) {
+      want[query * DEPTH + i % DEPTH] += seen[i / DEPTH] / want_totals[query] * v.values[first + i];
+    }
+  });
+  o.holds("attention", want);
+  totals.holds("totals of attention", want_totals);
+}
+
 // A status of this category.
 #define REFUSED(category, ...) STATUS(category, CUDNN_STATUS_CATEGORY(__VA_ARGS__))
 
@@ -555,6 +601,7 @@ int main(int argc, char** argv) {
           {"ctc_on_device", [] { ctc(CUDNN_LOSS_NORMALIZATION_SOFTMAX, true); }},
           {"ctc_of_probabilities", [] { ctc(CUDNN_LOSS_NORMALIZATION_NONE, false); }},
           {"pointwise", pointwise},
+          {"attention", attention},
           {"wrong_calls", wrong_calls},
       });
 }

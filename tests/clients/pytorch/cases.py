@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from attention import ATTENTION_CASES
 from layers import CUDNN_CASES
 from models import Gpt2, resnet18
 from support import check_each
@@ -35,16 +36,6 @@ def gpt2(x: torch.Tensor) -> list[torch.Tensor | None]:
         return trained(lambda: Gpt2(50, 8), (10 * x.abs()).long())
 
 
-def attention(path: SDPBackend, dtype: torch.dtype) -> Callable:
-    def attend(*operands: torch.Tensor) -> torch.Tensor:
-        # Small values keep the rounding of halves within the tolerance.
-        operands = tuple((operand / 4).to(dtype) for operand in operands)
-        with sdpa_kernel(path if operands[0].is_cuda else SDPBackend.MATH):
-            return nn.functional.scaled_dot_product_attention(*operands, is_causal=True).float() / 4
-
-    return attend
-
-
 def compiled(x: torch.Tensor) -> torch.Tensor:
     def function(x: torch.Tensor) -> torch.Tensor:
         return (x.sin() * 2).softmax(-1) @ x.T
@@ -52,7 +43,6 @@ def compiled(x: torch.Tensor) -> torch.Tensor:
     return torch.compile(function)(x) if x.is_cuda else function(x)
 
 
-HEADS = [(1, 2, 16, 32)] * 3
 # A function, and the shapes of its random arguments.
 CASES: dict[str, tuple[Callable, list[tuple[int, ...]]]] = {
     "elementwise": (lambda x, y: (x.tanh() * y + 1).half(), [(1000,), (1000,)]),
@@ -64,9 +54,6 @@ CASES: dict[str, tuple[Callable, list[tuple[int, ...]]]] = {
     "gpt-2": (gpt2, [(2, 8)]),
     "resnet-18": (lambda x: trained(lambda: resnet18(4), x), [(4, 3, 64, 64)]),
     "compile": (compiled, [(20, 50)]),
-    "unfused-attention": (attention(SDPBackend.MATH, torch.float16), HEADS),
-    "efficient-attention": (attention(SDPBackend.EFFICIENT_ATTENTION, torch.float32), HEADS),
-    "flash-attention": (attention(SDPBackend.FLASH_ATTENTION, torch.float16), HEADS),
     "solve": (lambda a, b: linalg.solve(positive(a), b), [(12, 12), (12, 2)]),
     "batched-solve": (lambda a, b: linalg.solve(positive(a), b), [(20, 6, 6), (20, 6, 2)]),
     "batched-inv": (lambda a: linalg.inv(positive(a)), [(20, 6, 6)]),
@@ -79,7 +66,11 @@ CASES: dict[str, tuple[Callable, list[tuple[int, ...]]]] = {
     "svd": (rebuilt_from_svd, [(8, 5)]),
     "batched-svd": (rebuilt_from_svd, [(3, 6, 6)]),
     **CUDNN_CASES,
+    **ATTENTION_CASES,
 }
+# Relative and absolute. A case whose name ends in a narrow type may be wrong by a few of that type's roundings.
+TOLERANCE = (1e-3, 1e-4)
+NARROW_TOLERANCES = {"float16": (2e-3, 2e-3), "bfloat16": (16e-3, 16e-3)}
 
 
 def check(case: str) -> None:
@@ -87,7 +78,8 @@ def check(case: str) -> None:
     torch.manual_seed(0)
     arguments = [torch.randn(shape) for shape in shapes]
     got = function(*(argument.cuda() for argument in arguments))
-    torch.testing.assert_close(got, function(*arguments), check_device=False, rtol=1e-3, atol=1e-4)
+    relative, absolute = NARROW_TOLERANCES.get(case.split("-")[-1], TOLERANCE)
+    torch.testing.assert_close(got, function(*arguments), check_device=False, rtol=relative, atol=absolute)
     # NVIDIA's cuDNN keeps its kernels in further files.
     maps = Path("/proc/self/maps").read_text()
     assert "cuvee-libraries" not in maps or "libcudnn_" not in maps, "NVIDIA's cuDNN was loaded"

@@ -1,4 +1,4 @@
-// cuFFT's callbacks of link-time IR. This has a folder of its own, as the other programs need no compiler when they run.
+// cuFFT's callbacks of link-time IR. This has its own folder, as the other programs need no compiler when they run.
 // nvcc: -lcufft -lnvrtc
 #include <nvrtc.h>
 

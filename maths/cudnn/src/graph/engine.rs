@@ -41,12 +41,16 @@ pub fn finalise(mut record: Record) -> Result<Record> {
     match record.kind() {
         Some(Kind::Tensor) => _ = deferring(Variable::new(&record))?,
         Some(Kind::Convolution) => _ = geometry(&record)?,
+        Some(Kind::Reduction) => _ = record.integer(REDUCTION_OPERATOR)?,
         Some(Kind::Pointwise) => _ = record.integer(POINTWISE_MODE)?,
         Some(
             Kind::ConvolutionForward
             | Kind::ConvolutionBackwardData
             | Kind::ConvolutionBackwardFilter
-            | Kind::PointwiseOperation,
+            | Kind::PointwiseOperation
+            | Kind::ProductOperation
+            | Kind::ReductionOperation
+            | Kind::ReshapeOperation,
         ) => _ = deferring(Operation::new(&record))?,
         Some(Kind::Graph) => {
             record.plan = Some(deferring(Plan::new(context(&record)?, record.children(GRAPH_OPERATIONS)))?);

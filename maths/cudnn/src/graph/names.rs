@@ -17,6 +17,10 @@ pub enum Kind {
     Graph = 15,
     VariantPack = 16,
     Tensor = 17,
+    ProductOperation = 19,
+    Reduction = 21,
+    ReductionOperation = 22,
+    ReshapeOperation = 31,
 }
 
 /// A `cudnnBackendAttributeType_t`.
@@ -55,6 +59,7 @@ pub const POINTWISE_LOWER_SLOPE: u32 = 5;
 pub const POINTWISE_ELU_ALPHA: u32 = 6;
 pub const POINTWISE_SOFTPLUS_BETA: u32 = 7;
 pub const POINTWISE_SWISH_BETA: u32 = 8;
+pub const POINTWISE_AXIS: u32 = 9;
 
 pub const CONVOLUTION_MODE: u32 = 101;
 pub const CONVOLUTION_DILATIONS: u32 = 102;
@@ -115,3 +120,17 @@ pub const ENGINE_KNOBS: u32 = 1302;
 pub const ENGINE_NUMERICAL_NOTES: u32 = 1303;
 pub const ENGINE_LAYOUTS: u32 = 1304;
 pub const ENGINE_BEHAVIOUR_NOTES: u32 = 1305;
+
+pub const PRODUCT_A: u32 = 1520;
+pub const PRODUCT_B: u32 = 1521;
+pub const PRODUCT_C: u32 = 1522;
+/// Each names a tensor with other sizes for each product of a batch.
+pub const PRODUCT_OVERRIDES: [u32; 3] = [1525, 1526, 1527];
+
+pub const REDUCTION_OPERATOR: u32 = 1600;
+pub const REDUCTION_X: u32 = 1610;
+pub const REDUCTION_Y: u32 = 1611;
+pub const OPERATION_REDUCTION: u32 = 1612;
+
+pub const RESHAPE_X: u32 = 2200;
+pub const RESHAPE_Y: u32 = 2201;

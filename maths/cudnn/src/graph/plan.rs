@@ -1,4 +1,5 @@
-//! A graph that is served. All of it becomes one set of assignments, so all that follows a convolution is fused.
+//! A graph that is served. Unless it needs [`stages`], it becomes one set of assignments, so all that follows a
+//! convolution is fused.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,14 +7,17 @@ use std::sync::Arc;
 use cuvee_maths::{Context, DataType, Error, Result, require};
 
 use super::descriptor::Record;
-use super::operations::{Action, Operation, Storage, Variable};
+use super::operations::{Action, Operation, Storage, Variable, decline_unless};
+use super::stages;
 use crate::formula::{Formula, Unary};
 use crate::job::Job;
 use crate::tensor::Tensor;
 
 /// Within these, a kernel has room for its arguments.
-const MOST_OPERATIONS: usize = 16;
+pub const MOST_OPERATIONS: usize = 16;
 const MOST_TENSORS: usize = 10;
+/// The gradient of attention has about 30. Checking a graph takes time that grows with the square of this.
+const MOST_STAGED_OPERATIONS: usize = 128;
 
 /// Where the variables that are not virtual lie.
 pub trait Bindings {
@@ -42,10 +46,6 @@ pub struct Plan {
     pub workspace_bytes: u64,
 }
 
-fn decline_unless(condition: bool, what: &str) -> Result {
-    if condition { Ok(()) } else { Err(Error::unsupported(what)) }
-}
-
 fn in_order(mut waiting: Vec<Operation>) -> Result<Vec<Operation>> {
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
@@ -59,7 +59,7 @@ fn in_order(mut waiting: Vec<Operation>) -> Result<Vec<Operation>> {
 impl Plan {
     pub fn new(context: Context, records: &[Arc<Record>]) -> Result<Self> {
         require(!records.is_empty(), "the graph has no operations")?;
-        decline_unless(records.len() <= MOST_OPERATIONS, "a graph of more than 16 operations")?;
+        decline_unless(records.len() <= MOST_STAGED_OPERATIONS, "a graph of more than 128 operations")?;
         let operations = records.iter().map(|record| Operation::new(record)).collect::<Result<_>>()?;
         let plan = Self { operations: in_order(operations)?.into(), context, allows_tf32: false, workspace_bytes: 0 };
         plan.check()?;
@@ -87,6 +87,10 @@ impl Plan {
         Self { workspace_bytes: 0, ..self }
     }
 
+    fn has_stages(&self) -> bool {
+        !self.operations.iter().all(|operation| matches!(operation.action, Action::Convolve(..) | Action::Apply(..)))
+    }
+
     fn check(&self) -> Result {
         let outputs = || self.operations.iter().map(|operation| &operation.output);
         let all = || self.operations.iter().flat_map(|operation| &operation.inputs).chain(outputs());
@@ -99,8 +103,14 @@ impl Plan {
         let sizes = stored.first().ok_or(Error::Invalid("all the graph's results are virtual"))?.shape.sizes();
         let repeats = |output: &&Variable| output.shape.axes.iter().any(|axis| axis.size > 1 && axis.stride == 0);
         require(!stored.iter().any(repeats), "a result has a stride of zero")?;
-        decline_unless(stored.iter().all(|output| output.shape.sizes() == sizes), "results of different sizes")?;
-        decline_unless(all().filter(|x| x.storage == Storage::Device).count() <= MOST_TENSORS, "so many tensors")?;
+        if self.has_stages() {
+            let has_rank = |x: &Variable| x.storage == Storage::Host || x.shape.rank() == sizes.len();
+            decline_unless(all().all(has_rank), "tensors with different numbers of dimensions")?;
+        } else {
+            decline_unless(self.operations.len() <= MOST_OPERATIONS, "more than 16 operations in a row")?;
+            decline_unless(stored.iter().all(|output| output.shape.sizes() == sizes), "results of different sizes")?;
+            decline_unless(all().filter(|x| x.storage == Storage::Device).count() <= MOST_TENSORS, "so many tensors")?;
+        }
 
         let mut convolutions = 0;
         for Operation { action, inputs, output } in self.operations.iter() {
@@ -109,6 +119,7 @@ impl Plan {
             match action {
                 Action::Convolve(_, blend) => {
                     convolutions += 1;
+                    decline_unless(!self.has_stages(), "a convolution beside other operations than pointwise ones")?;
                     let are_given = inputs.iter().all(|input| input.storage == Storage::Device && writers(input) == 0);
                     decline_unless(are_given, "operations before a convolution")?;
                     decline_unless(output.shape.sizes() == sizes, "results of different sizes")?;
@@ -117,12 +128,16 @@ impl Plan {
                 Action::Apply(function, _) => {
                     decline_unless(!function.needs_erf() || output.shape.ty != DataType::F64, "erf in f64")?;
                 }
+                Action::Index(_) | Action::Multiply | Action::Reduce(_) | Action::Transpose => {}
             }
         }
         decline_unless(convolutions <= 1, "several convolutions in one graph")
     }
 
     pub fn run(&self, job: &mut Job, bindings: &dyn Bindings) -> Result {
+        if self.has_stages() {
+            return stages::run(job, &self.operations, bindings);
+        }
         let mut values = BTreeMap::<i64, Formula>::new();
         let mut assignments = Vec::new();
         let mut convolution = None;
@@ -143,14 +158,8 @@ impl Plan {
                     let prior = if blend.beta == 0.0 { output.shape.clone() } else { bindings.tensor(output)? };
                     blend.of(&Formula::awaited(), &prior)
                 }
-                Action::Apply(function, factors) => {
-                    let scaled = |(input, &factor): (&Variable, &f64)| match factor {
-                        0.0 if function.is_sum() => Ok(Formula::from(0.0)),
-                        _ => value(input).map(|value| value.scaled(factor)),
-                    };
-                    let operands = inputs.iter().zip(factors.iter().chain(&[1.0])).map(scaled);
-                    function.of(&operands.collect::<Result<Vec<_>>>()?)
-                }
+                Action::Apply(function, factors) => function.applied(*factors, |number| value(&inputs[number]))?,
+                _ => unreachable!("it has no stages"),
             };
             if output.storage == Storage::Device {
                 assignments.push((bindings.tensor(output)?, result.clone()));

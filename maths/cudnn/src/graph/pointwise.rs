@@ -80,17 +80,22 @@ impl Function {
         }
     }
 
-    /// Whether an operand whose factor is zero is left unread. Programs pass the output itself for an absent addend.
-    pub fn is_sum(&self) -> bool {
-        self.mode == Mode::Add
-    }
-
     /// It has only the precision of f32.
     pub fn needs_erf(&self) -> bool {
         matches!(self.mode, Mode::Erf | Mode::Gelu)
     }
 
-    pub fn of(&self, operands: &[Formula]) -> Formula {
+    /// The result for the operands with these numbers, of which the first two are multiplied by the factors.
+    pub fn applied(&self, factors: [f64; 2], operand: impl Fn(usize) -> Result<Formula>) -> Result<Formula> {
+        let scaled = |number: usize| match factors.get(number).copied().unwrap_or(1.0) {
+            // It is left unread, as programs pass the output itself for an absent addend.
+            0.0 if self.mode == Mode::Add => Ok(Formula::from(0.0)),
+            factor => operand(number).map(|operand| operand.scaled(factor)),
+        };
+        Ok(self.of(&(0..self.operands()).map(scaled).collect::<Result<Vec<_>>>()?))
+    }
+
+    fn of(&self, operands: &[Formula]) -> Formula {
         let x = &operands[0];
         let b = || &operands[1];
         match self.mode {
