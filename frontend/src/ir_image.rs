@@ -1,7 +1,7 @@
 //! One kernel that is IR already, as a maths library builds it or `CUVEE_DUMP` writes it.
 
 use cuvee_frontend_ptx::{Kernel, Parameter, Survey, Trait, Usage};
-use cuvee_ir::{ImageHeader, Module, Result};
+use cuvee_ir::{Function, ImageHeader, InstData, Module, Op, Result};
 
 /// The compute capability whose limits the IR has.
 const TARGET: u32 = 80;
@@ -32,10 +32,17 @@ impl IrImage {
         Usage { shared_bytes: self.header.shared_bytes, ..Usage::default() }
     }
 
-    /// All that a maths library's kernel may do. None of them takes a texture or has a variable.
-    pub fn survey() -> Survey {
-        let traits = [Trait::F16, Trait::Bf16, Trait::F32, Trait::F64, Trait::Matrices].into();
-        Survey { handles: Some([].into()), traits, ..Survey::default() }
+    /// A maths library's kernel takes no texture and has no variable. Its floats may be of any format.
+    pub fn survey(&self) -> Result<Survey> {
+        let trait_of = |inst: &InstData| match inst.op {
+            Op::Matrix(_) => Some(Trait::Matrices),
+            Op::Atomic(..) => Some(Trait::Atomics),
+            _ => None,
+        };
+        let module = self.module()?;
+        let own = module.functions.values().flat_map(Function::live_insts).filter_map(trait_of);
+        let traits = own.chain([Trait::F16, Trait::Bf16, Trait::F32, Trait::F64]).collect();
+        Ok(Survey { handles: Some([].into()), traits, ..Survey::default() })
     }
 
     pub fn module(&self) -> Result<Module> {

@@ -103,7 +103,7 @@ impl Program {
     pub fn survey(&self, kernel: usize) -> Result<Survey> {
         match &self.0 {
             Language::Ptx(program) => program.survey(kernel),
-            Language::Ir(_) => Ok(IrImage::survey()),
+            Language::Ir(image) => image.survey(),
             Language::Optix(pipeline) => pipeline.survey(),
         }
     }
