@@ -14,7 +14,7 @@ use crate::shapes::curve::{self, Segment};
 use crate::shapes::triangle::{self, Shear};
 use crate::shapes::{Shape, sphere};
 use crate::stack::{ASK_TWIN, DONE, LEAVE_INSTANCE, Stack};
-use crate::structure::{ROOT, Record, Tag, leaf};
+use crate::structure::{ROOT, Record, Tag, header, leaf};
 use crate::thread::{status, verdict};
 use crate::vector::{Vector, are_finite, map_direction, map_point};
 use crate::{Role, binary_node, query};
@@ -50,6 +50,8 @@ struct Walk<'a> {
     instance: Var<U32>,
     /// The ray's offset, plus those of the instances.
     first_record: Var<U32>,
+    /// It has come to memory that holds no structure. A trap within the loop would cost registers.
+    is_lost: Var<Bool>,
 }
 
 impl Context<'_> {
@@ -107,12 +109,18 @@ impl<'a> Walk<'a> {
             shear: Var::new(([Bool::from(false); 2], nothing)),
             instance: Var::new(0),
             first_record: Var::new(0),
+            is_lost: Var::new(false),
         }
     }
 
     fn run(&self) {
         self.enter_space();
-        let next = Var::<U32>::new(self.start());
+        self.go_on_from(self.start());
+        when(self.is_lost.get(), || trap(Fault::Trap));
+    }
+
+    fn go_on_from(&self, first: U32) {
+        let next = Var::<U32>::new(first);
         if !self.context.options.asks_twins {
             return do_while(|| {
                 self.step(&next);
@@ -136,7 +144,14 @@ impl<'a> Walk<'a> {
 
     /// Where the ray goes first in the structure that it has just entered.
     fn start(&self) -> U32 {
-        if self.context.options.asks_twins { query::first(&self.context.thread) } else { ROOT.into() }
+        let Context { options, thread, .. } = self.context;
+        if options.has_binary_nodes() {
+            return ROOT.into();
+        }
+        // Other memory could lead a ray in circles, as zeros do.
+        let is_structure = Record(thread.current.structure.get()).word(header::MARK).eq(header::SIGNATURE);
+        self.is_lost.update(|earlier| earlier | !is_structure);
+        is_structure.select(if options.asks_twins { query::first(thread) } else { ROOT.into() }, NOTHING)
     }
 
     fn ask_twin(&self) -> U32 {

@@ -101,6 +101,16 @@ void wrong_builds() {
   refused(changed([](Structure& s) { s.inputs[0].triangleArray.numVertices--; }), INVALID_VALUE, "threes");
   refused(changed([](Structure& s) { s.inputs[0].type = {}; }), INVALID_VALUE, "type of input");
   refused(changed([](Structure& s) { s.options.motionOptions.numKeys = 2; }), NOT_SUPPORTED, "motion blur");
+  auto release = [](CUdeviceptr memory) { CUDA(cudaFree((void*)memory)); };
+  refused(changed([&](Structure& s) { release(s.output); }), INVALID_VALUE, "output buffer has been freed");
+  refused(changed([&](Structure& s) { release(s.scratch); }), INVALID_VALUE, "temporary buffer has been freed");
+  refused(changed([&](Structure& s) { release(*s.inputs[0].triangleArray.vertexBuffers); }), INVALID_VALUE,
+          "input has been freed");
+  Structure moving({walls()}, ALLOW_UPDATE);
+  moving.inputs[0].triangleArray.numVertices -= 3;
+  refused(moving.build(UPDATE), INVALID_VALUE, "same shape and numbers");
+  moving.output = allocate(moving.sizes.outputSizeInBytes);
+  refused(moving.build(UPDATE), INVALID_VALUE, "not that of");
   Structure fixed({walls()});
   refused(fixed.build(UPDATE), INVALID_VALUE, "update needs");
   refused(optixAccelCompact(context, CUstream{}, fixed.handle, allocate(64), 64, &fixed.handle), INVALID_VALUE,
@@ -138,6 +148,19 @@ void wrong_programs(const char* path) {
   refused(pipeline.try_link(32), INVALID_VALUE, "depth");
 }
 
+// The last leaves the CUDA context failed.
+void wrong_memory(Caller& caller) {
+  constexpr size_t BYTES = 4096;
+  CUdeviceptr zeros = upload(vector<char>(BYTES)), parameters = caller.parameters_for(0), freed = allocate(BYTES);
+  CUDA(cudaFree((void*)freed));
+  std::swap(caller.table.raygenRecord, freed);
+  refused(caller.launch(parameters, 1), INVALID_VALUE, "record has been freed");
+  std::swap(caller.table.raygenRecord, freed);
+  CUDA(cudaMemcpy((void*)(parameters + offsetof(Parameters, scene)), &zeros, sizeof zeros, cudaMemcpyDefault));
+  OPTIX(caller.launch(parameters, 1));
+  CHECK(cudaDeviceSynchronize() == cudaErrorLaunchFailure);
+}
+
 int main(int count, char** arguments) {
   constexpr u32 SHALLOW = 3, TOO_DEEP = u32(-2);
   start();
@@ -151,7 +174,9 @@ int main(int count, char** arguments) {
   refused(shallow.launch(shallow.parameters_for(0), {1 << 16, 1 << 15}), INVALID_VALUE, "2^30");
   shallow.table.missRecordBase += 4;
   refused(shallow.launch(shallow.parameters_for(0), 1), INVALID_VALUE, "aligned");
-  CHECK(caller.launch(shallow.parameters_for(0), 1) == INVALID_VALUE);
+  refused(caller.launch(shallow.parameters_for(0), 1), INVALID_VALUE, "not a live one");
+  shallow.table.missRecordBase -= 4;
+  wrong_memory(shallow);
   OPTIX(optixDeviceContextDestroy(context));
   CHECK(optixDeviceContextDestroy(context) == INVALID_CONTEXT && shallow.try_link(1) == INVALID_CONTEXT);
   return verdict();

@@ -2,16 +2,19 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::ffi::CString;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use cuvee_abi::{Argument, Handle, Table};
-use cuvee_maths::{Border, Error, Queue, Result};
+use cuvee_maths::{Address, Border, Error, Queue, Result};
 use parking_lot::Mutex;
 
 use crate::abi::{Abi, Log, Status};
+use crate::builder::Outline;
 
 static OBJECTS: Table = Table::new();
+static DEVICES: Mutex<Vec<Weak<Device>>> = Mutex::new(Vec::new());
 
 thread_local! {
     /// That of the last object which the running call has taken as an argument.
@@ -25,9 +28,20 @@ pub struct Device {
     pub abi: Abi,
     pub has_twins: bool,
     pub log: Mutex<Log>,
+    /// What was last put at each address, so that a right update need not wait to read it.
+    pub outlines: Mutex<HashMap<Address, Outline>>,
 }
 
 impl Device {
+    /// From now on, its log also hears of failures that belong to no context.
+    pub fn enrol(self) -> Arc<Self> {
+        let device = Arc::new(self);
+        let mut devices = DEVICES.lock();
+        devices.retain(|other| other.strong_count() > 0);
+        devices.push(Arc::downgrade(&device));
+        device
+    }
+
     pub fn queue(&self, stream: usize) -> Queue {
         Queue::new(self.context, stream)
     }
@@ -86,13 +100,16 @@ impl<T: Any + Send + Sync> Argument<Border> for Object<T> {
     }
 }
 
-/// Ends a call. Its context's callback hears of a failure.
+/// Ends a call. Its context's callback hears of a failure, or every context's if it has named no live object.
 pub fn tell_log(failure: Option<impl FnOnce() -> String>) {
     const ERROR_LEVEL: u32 = 2;
-    if let Some(Log { callback: Some(callback), data, level: ERROR_LEVEL.. }) = LOG.take()
-        && let Some(Ok(message)) = failure.map(|describe| CString::new(describe()))
-    {
-        // SAFETY: the program gave this function for this data.
-        unsafe { callback(ERROR_LEVEL, c"ERROR".as_ptr(), message.as_ptr(), data) };
+    let own = LOG.take();
+    let Some(Ok(message)) = failure.map(|describe| CString::new(describe())) else { return };
+    let all = || DEVICES.lock().iter().filter_map(Weak::upgrade).map(|device| *device.log.lock()).collect();
+    for log in own.map_or_else(all, |log| vec![log]) {
+        if let Log { callback: Some(callback), data, level: ERROR_LEVEL.. } = log {
+            // SAFETY: the program gave this function for this data.
+            unsafe { callback(ERROR_LEVEL, c"ERROR".as_ptr(), message.as_ptr(), data) };
+        }
     }
 }

@@ -33,10 +33,11 @@ impl Strided {
         Self::new(keys.first().unwrap_or(0), stride, FLOAT_BYTES, numbers)
     }
 
-    fn check(self) -> Result {
+    /// Gives its start.
+    fn check(self) -> Result<Address> {
         require(self.address != 0, "an array of the input is null")?;
         let is_aligned = (self.address | u64::from(self.stride)).is_multiple_of(self.number_bytes.into());
-        require(is_aligned, "an array of the input, or its stride, is misaligned")
+        require(is_aligned, "an array of the input, or its stride, is misaligned").map(|()| self.address)
     }
 }
 
@@ -196,9 +197,10 @@ impl Input {
         Self::choosing(&array.records, Shape::Sphere, array.count, source)
     }
 
-    pub fn check_arrays(&self) -> Result {
+    /// Gives their starts.
+    pub fn check_arrays(&self) -> Result<Vec<Address>> {
         if self.count == 0 {
-            return Ok(());
+            return Ok(Vec::new());
         }
         require(!self.records.flags.is_empty(), "the flags of an input are null")?;
         let arrays = match self.source {
@@ -211,6 +213,6 @@ impl Input {
             Source::Round { centres, radii, starts, .. } => [Some(centres), Some(radii), starts],
             Source::Boxes(array) | Source::Instances { instances: array, .. } => [Some(array), None, None],
         };
-        arrays.into_iter().chain([self.records.indices]).flatten().try_for_each(Strided::check)
+        arrays.into_iter().chain([self.records.indices]).flatten().map(Strided::check).collect()
     }
 }

@@ -72,6 +72,14 @@ pub struct Plan {
     layout: Layout,
 }
 
+/// What an update must leave as it is, in the terms of [`Layout`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Outline {
+    pub count: u32,
+    pub leaf_units: u32,
+    pub positions: u32,
+}
+
 impl Plan {
     pub fn new(inputs: Vec<Input>, flags: u32) -> Result<Self> {
         let shape = inputs.first().ok_or(Error::Invalid("a build needs an input"))?.shape;
@@ -85,9 +93,14 @@ impl Plan {
         Ok(Self { inputs, layout })
     }
 
-    /// Sizes can be asked for before there are any arrays.
-    pub fn check_arrays(&self) -> Result {
-        self.inputs.iter().try_for_each(Input::check_arrays)
+    /// Sizes can be asked for before there are any arrays. Gives their starts.
+    pub fn check_arrays(&self) -> Result<Vec<Address>> {
+        Ok(self.inputs.iter().map(Input::check_arrays).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    pub fn outline(&self) -> Outline {
+        let Layout { count, leaf_units, positions, .. } = self.layout;
+        Outline { count, leaf_units, positions }
     }
 
     /// 0 if it is of another shape.

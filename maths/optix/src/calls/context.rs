@@ -1,7 +1,5 @@
 //! Device contexts.
 
-use std::sync::Arc;
-
 use cuvee_abi::{Handle, Items};
 use cuvee_frontend_optix::MOST_DEPTH;
 use cuvee_frontend_optix::structure::Tag;
@@ -17,8 +15,9 @@ const MOST_INSTANCE_FIELD: u32 = (1 << 28) - 1;
 pub fn create(abi: Abi, cuda: usize, options: Items<Log>, out: Out<Handle>) -> Result {
     let context = cuvee_maths::Context::of_handle(cuda)?;
     let has_twins = context.target.has_twins()?;
-    let device = Device { context, abi, has_twins, log: options.first().unwrap_or_default().into() };
-    out.set(Context::add(None, Arc::new(device), Root))
+    let log = options.first().unwrap_or_default().into();
+    let device = Device { context, abi, has_twins, log, outlines: Default::default() };
+    out.set(Context::add(None, device.enrol(), Root))
 }
 
 pub fn destroy(context: Context) -> Result {

@@ -8,9 +8,9 @@ pub mod relocation;
 pub mod structures;
 
 use cuvee_abi::{Face, Items};
-use cuvee_maths::{Border, Error, Result};
+use cuvee_maths::{Address, Border, Error, Queue, Result, is_allocated};
 
-use crate::abi::Out;
+use crate::abi::{Out, Status};
 
 /// An array of the program's.
 pub fn take<'a, T: Copy>(items: Items<T>, count: usize) -> Result<&'a [T]> {
@@ -32,4 +32,12 @@ fn explained<T>(text: Option<Out<u8>>, size: Option<Out<usize>>, call: impl FnOn
         size.set(reason.len() + 1)?;
     }
     outcome
+}
+
+/// Memory that a graph allocates may not be there yet while its work is captured.
+fn check_memory(queue: &Queue, name: &str, addresses: impl IntoIterator<Item = Address>) -> Result {
+    if addresses.into_iter().all(is_allocated) || queue.is_capturing()? {
+        return Ok(());
+    }
+    Err(Status::InvalidValue.because(format!("{name} has been freed, or is not within CUDA's memory")))
 }

@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 
 use super::modules::Module;
 use super::program_groups::{FRAME_BYTES, Group};
-use super::{explained, take};
+use super::{check_memory, explained, take};
 use crate::abi::{Abi, Depths, Out, PipelineOptions, Status};
 use crate::objects::{Context, Device, Object};
 
@@ -228,6 +228,11 @@ fn check_table(table: &BindingTable) -> Result {
     require((table.ray_generation | table.exception).is_multiple_of(RECORD_ALIGNMENT), "a record is not aligned to 16")
 }
 
+fn first_records(table: &BindingTable) -> impl Iterator<Item = Address> {
+    let arrays = [table.misses, table.hit_groups, table.callables].into_iter().filter(|records| records.count > 0);
+    arrays.map(|records| records.base).chain([table.ray_generation, table.exception]).filter(|&record| record != 0)
+}
+
 pub fn launch(
     pipeline: Object<Pipeline>,
     stream: usize,
@@ -247,7 +252,10 @@ pub fn launch(
         return Ok(());
     }
     let queue = pipeline.device.queue(stream);
-    let outcome = queue.context.within(|| pipeline.contents.launch(&queue, parameters, bytes, &table.0, size));
+    let outcome = queue.context.within(|| {
+        check_memory(&queue, "a record", first_records(&table.0))?;
+        pipeline.contents.launch(&queue, parameters, bytes, &table.0, size)
+    });
     outcome.map_err(|error| match error {
         Error::Driver(code) => Status::LaunchFailure.because(format!("the launch failed with CUDA error {code}")),
         other => other,

@@ -57,6 +57,7 @@ pub fn relocate_with_handles(
     queue.context.within(|| {
         let found = Header::read(&queue, structure)?;
         check_buffer("structure", structure, bytes, found.compact_bytes())?;
+        context.device.outlines.lock().insert(structure, found.outline());
         if context.device.has_twins {
             let mesh =
                 Mesh { triangles: triangles_in(&queue, structure, &found)?, is_updatable: false, is_update: false };

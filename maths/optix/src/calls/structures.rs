@@ -4,9 +4,9 @@ use cuvee_abi::{In, Items};
 use cuvee_frontend_optix::structure::{ROOT, UNIT_BYTES, UNIT_WORDS, header};
 use cuvee_maths::{Address, Error, Mesh, Queue, Result, is_allocated, require, share_twin};
 
-use super::take;
+use super::{check_memory, take};
 use crate::abi::{BuildInput, BuildOptions, Emission, Out, Status, build_flag};
-use crate::builder::{Input, Plan};
+use crate::builder::{Input, Outline, Plan};
 use crate::objects::Context;
 
 /// `OptixBuildOperation`
@@ -65,7 +65,7 @@ pub fn build(
     let is_updatable = options.flags & build_flag::ALLOW_UPDATE != 0;
     require(!is_update || is_updatable, "an update needs the flag that allows it")?;
     let plan = plan(&context, &options, inputs, count)?;
-    plan.check_arrays()?;
+    let arrays = plan.check_arrays()?;
     let needed = if is_update { plan.update_bytes() } else { plan.build_bytes() };
     check_buffer("temporary buffer", scratch, scratch_bytes, needed)?;
     let needed = if is_update { plan.least_output_bytes() } else { plan.output_bytes() };
@@ -78,13 +78,27 @@ pub fn build(
     }
     let queue = context.device.queue(stream);
     queue.context.within(|| {
+        check_memory(&queue, "an array of the input", arrays)?;
+        check_memory(&queue, "the temporary buffer", [scratch])?;
+        check_memory(&queue, "the output buffer", [output, output.wrapping_add(needed - 1)])?;
+        if is_update {
+            check_update(&context, &queue, output, plan.outline())?;
+        }
         plan.run(&queue, is_update, scratch, output)?;
+        context.device.outlines.lock().insert(output, plan.outline());
         if context.device.has_twins {
             renew_twin(&queue, output, needed, Mesh { triangles: plan.triangles(), is_updatable, is_update })?;
         }
         emissions.iter().try_for_each(|emission| emit(&queue, output, emission))
     })?;
     out.set(output)
+}
+
+/// The kernels of an update would follow any other structure's offsets into the wild.
+fn check_update(context: &Context, queue: &Queue, structure: Address, outline: Outline) -> Result {
+    let is_known = context.device.outlines.lock().get(&structure) == Some(&outline);
+    let fits = is_known || queue.is_capturing()? || Header::read(queue, structure)?.outline() == outline;
+    require(fits, "an update needs the same shape and numbers of primitives and records as the build")
 }
 
 /// Whatever stamp a new or changed structure has is not that of its twin. The driver may give it one that is.
@@ -138,6 +152,14 @@ impl Header {
         self.0[index as usize]
     }
 
+    pub fn outline(&self) -> Outline {
+        Outline {
+            count: self.word(header::COUNT),
+            leaf_units: self.word(header::LEAF_UNITS),
+            positions: self.word(header::POSITIONS).wrapping_sub(self.word(header::LEAVES)),
+        }
+    }
+
     pub fn compact_bytes(&self) -> u64 {
         u64::from(self.word(header::COMPACT_BYTES)) | u64::from(self.word(header::COMPACT_BYTES + 1)) << u32::BITS
     }
@@ -153,8 +175,11 @@ pub fn compact(
 ) -> Result {
     let queue = context.device.queue(stream);
     queue.context.within(|| {
-        let bytes = Header::read(&queue, structure)?.compact_bytes();
+        let found = Header::read(&queue, structure)?;
+        let bytes = found.compact_bytes();
         check_buffer("output buffer", output, output_bytes, bytes)?;
+        check_memory(&queue, "the output buffer", [output])?;
+        context.device.outlines.lock().insert(output, found.outline());
         // SAFETY: both sides are on the device.
         unsafe { queue.copy_bytes(output, structure, bytes) }?;
         if context.device.has_twins { share_twin(structure, output, bytes) } else { Ok(()) }
