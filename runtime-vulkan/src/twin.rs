@@ -26,18 +26,16 @@ const IDENTITY: [f32; 12] = [1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1
 
 pub fn are_usable(extensions: &[&CStr], features: &FeatureChain, properties: &PropertyChain, version: u32) -> bool {
     use vk::DriverId as Id;
-    // Earlier versions of Mesa have other builders, which have not been tried.
-    let is_recent = version >= vk::make_api_version(0, 25, 0, 0);
-    let is_wanted = match properties.v12.driver_id {
-        // NVIDIA's GPUs have OptiX itself, so no program's start should pay for these extensions there.
-        Id::NVIDIA_PROPRIETARY => false,
-        Id::MESA_RADV | Id::INTEL_OPEN_SOURCE_MESA => is_recent,
+    // Only these drivers' builders have been tried, and every program pays for the extensions at its start.
+    let is_known = match properties.v12.driver_id {
+        Id::MESA_RADV | Id::INTEL_OPEN_SOURCE_MESA => true,
         // Its builder crashes with any other number of lanes.
-        Id::MESA_LLVMPIPE => is_recent && properties.v11.subgroup_size == 8,
-        _ => true,
+        Id::MESA_LLVMPIPE => properties.v11.subgroup_size == 8,
+        _ => false,
     };
+    let is_recent = version >= vk::make_api_version(0, 25, 0, 0);
     let has_features = features.twins.acceleration_structure & features.ray_query.ray_query != 0;
-    is_wanted && has_features && EXTENSIONS.iter().all(|name| extensions.contains(name))
+    is_known && is_recent && has_features && EXTENSIONS.iter().all(|name| extensions.contains(name))
 }
 
 /// What one of a twin's two structures is built from.
