@@ -1,7 +1,7 @@
 //! Who calls whom, and which functions are copied to their call sites.
 
 use crate::analysis::Cfg;
-use crate::{Block, Entity, Function, FunctionId, Op, Synchronize, Table};
+use crate::{Block, Entity, Function, FunctionId, Op, Service, Synchronize, Table};
 
 /// Instructions that copies of functions may add to a kernel.
 const MAX_GROWTH: u64 = 300_000;
@@ -74,8 +74,10 @@ impl CallGraph {
         functions: &Table<FunctionId, Function>,
         single: &[FunctionId],
     ) -> Table<FunctionId, Sharing> {
-        let size =
-            |&member: &FunctionId| (functions[member].live_insts().count() + functions[member].blocks.len()) as u64;
+        let size = |&member: &FunctionId| {
+            let function = &functions[member];
+            function.live_insts().map(|inst| lowered_size(inst.op)).sum::<u64>() + function.blocks.len() as u64
+        };
         let sizes: Vec<u64> = self.groups.iter().map(|members| members.iter().map(size).sum()).collect();
         let mut sites = vec![0; self.groups.len()];
         (0..self.groups.len()).flat_map(|group| self.exits(group)).for_each(|entered| sites[entered] += 1);
@@ -119,6 +121,16 @@ impl CallGraph {
             deepest[group] = members.iter().fold(below, |sum, &member| sum.saturating_add(bytes[member]));
         }
         deepest[0]
+    }
+}
+
+/// About how many instructions an operation becomes.
+fn lowered_size(op: Op) -> u64 {
+    match op {
+        Op::Service(Service::Printf) => 600,
+        Op::Service(Service::PrintfLiteral | Service::Malloc) => 150,
+        Op::Service(Service::Free) => 50,
+        _ => 1,
     }
 }
 
