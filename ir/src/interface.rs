@@ -153,9 +153,11 @@ pub enum Waiting {
     Never,
     /// It watches global memory, but probably only for what its own blocks write.
     OnItself,
-    /// It may stand still until the host or another kernel has written memory, or a time has passed.
+    /// It may stand still until a time has passed.
+    OnTime,
+    /// It may stand still until the host or another kernel has written memory.
     OnOthers,
-    /// The same, and it has ordered writes to global memory, for which another kernel may be waiting in turn.
+    /// Either of those, and it has ordered writes to global memory, for which another kernel may be waiting in turn.
     WithOthers,
 }
 

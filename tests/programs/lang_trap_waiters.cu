@@ -23,6 +23,15 @@ __global__ void on_a_lock(int victim, int* lock) {
   atomicExch(lock, 0);
 }
 
+// The address moves on once a wait is over.
+__global__ void on_each_flag_in_turn(int victim, volatile int* flags) {
+  if (blockIdx.x != 0) return;
+  for (int at = 0; at < threadIdx.x;) at += flags[at];
+  if (threadIdx.x == victim) __trap();
+  flags[threadIdx.x] = 1;
+  __syncthreads();
+}
+
 __global__ void on_the_grid(int victim, int* out) {
   for (int round = 0; round < 3; round++) {
     if (round == 1 && global_id() == victim) __trap();
@@ -63,7 +72,8 @@ int run(const void* kernel, cudaError_t want) {
 }
 
 int main() {
-  const void* kernels[] = {(void*)on_a_flag, (void*)on_a_lock, (void*)on_the_grid, (void*)on_a_barrier_object, (void*)on_a_counted_barrier};
+  const void* kernels[] = {(void*)on_a_flag, (void*)on_a_lock, (void*)on_the_grid, (void*)on_a_barrier_object,
+                           (void*)on_a_counted_barrier, (void*)on_each_flag_in_turn};
   for (size_t i = 0; i < std::size(kernels); i++) {
     if (fork() == 0) exit(run(kernels[i], i == 1 ? cudaErrorAssert : cudaErrorLaunchFailure));
     int status;

@@ -114,5 +114,13 @@ int main() {
     expect("copied beside busy streams", 0, *pinned, 36);
     expect("copied to pageable memory", total.host(), {36});
   });
+
+  int overlaps;
+  CUDA(cudaDeviceGetAttribute(&overlaps, cudaDevAttrConcurrentKernels, 0));
+  behind_gates(overlaps ? busy : vector<cudaStream_t>(), [&] {
+    add<<<1, 1, 0, free_stream>>>(total);
+    CUDA(cudaStreamSynchronize(free_stream));
+  });
+  expect("added beside busy streams", total.host(), {39});
   return verdict();
 }

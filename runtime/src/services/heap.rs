@@ -2,7 +2,7 @@
 
 use cuvee_ir::mailbox::heap::{BITMAP, DATA, MAX_UNITS, PREFIX_BYTES, UNIT_BYTES, UNITS};
 
-use crate::engine::{Fill, MemoryKind, Pattern};
+use crate::engine::MemoryKind;
 use crate::memory::OwnedMemory;
 use crate::{Context, Result};
 
@@ -22,7 +22,8 @@ impl Heap {
         let base = memory.pointer();
         // A stream of its own neither waits for the program's work nor disturbs a capture.
         let stream = context.streams().create_inner();
-        stream.fill(&Fill::linear(base, bookkeeping, Pattern::U8(0)))?;
+        // A fill would take a queue for kernels, and wait there for any that spins.
+        stream.write(base, &vec![0; bookkeeping as usize])?;
         stream.write(base + UNITS, &(units as u32).to_le_bytes())?;
         stream.write(base + DATA, &(base + bookkeeping).to_le_bytes())?;
         stream.synchronize().map(|()| Self(memory))

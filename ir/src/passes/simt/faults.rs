@@ -162,7 +162,7 @@ fn loops_that_may_last(function: &Function, polls: &[Poll]) -> Vec<Block> {
     let may_last = |this: Loop| {
         let data = &nest.loops.all[this];
         let mut insts = bodies[this].iter().flat_map(|&block| function.insts_of(block));
-        let waits = polls.iter().any(|poll| poll.stationary && poll.header == data.header)
+        let waits = polls.iter().any(|poll| poll.header == data.header)
             || insts.any(|inst| matches!(inst.op, Op::Clock { .. } | Op::Sync(Synchronize::Sleep)))
             || nest.exits(function, this, &bodies[this]).is_empty();
         waits || !before_sites[data.header] && (data.parent.is_none() || !is_counted(this))

@@ -228,9 +228,11 @@ pub fn waiting(function: &Function, polls: &[Poll]) -> Waiting {
     let waits = |poll: &Poll| {
         poll.waits_beyond_block() && (poll.seen.iter().any(is_at_given_place) || !reads_block_id(function))
     };
-    if polls.iter().any(waits) || function.live_insts().any(|inst| matches!(inst.op, Op::Clock { .. })) {
+    let on_others = polls.iter().any(waits);
+    if on_others || function.live_insts().any(|inst| matches!(inst.op, Op::Clock { .. })) {
         let signals = |inst: &InstData| writes(inst, Space::Global) && is_ordered(inst);
-        return if function.live_insts().any(signals) { Waiting::WithOthers } else { Waiting::OnOthers };
+        let alone = if on_others { Waiting::OnOthers } else { Waiting::OnTime };
+        return if function.live_insts().any(signals) { Waiting::WithOthers } else { alone };
     }
     if polls.iter().any(Poll::waits_beyond_block) { Waiting::OnItself } else { Waiting::Never }
 }

@@ -198,7 +198,7 @@ impl Lane {
         if waiting != Waiting::Never {
             self.watching.fetch_max(ticket, Ordering::SeqCst);
         }
-        if waiting >= Waiting::OnOthers {
+        if waiting >= Waiting::OnTime {
             if !self.is_waiting() {
                 self.first_waiting.store(ticket, Ordering::Relaxed);
             }
@@ -220,6 +220,11 @@ impl Lane {
     #[inline]
     pub fn is_waiting(&self) -> bool {
         self.waiting.load(Ordering::Relaxed) > self.finished()
+    }
+
+    /// Whether it has no such kernel. The device is asked.
+    pub fn is_clear(&self) -> bool {
+        !self.is_waiting() || self.poll().is_ok() && !self.is_waiting()
     }
 
     /// Whether such a kernel may keep `ticket` from finishing.

@@ -1,10 +1,11 @@
 //! The work of a held stream, which its worker has yet to do.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use super::cursor::Cursor;
-use super::mark::Position;
+use super::mark::Promise;
 use crate::Result;
 use crate::engine::managed::Gathered;
 
@@ -25,7 +26,9 @@ pub struct Backlog {
     /// Counts each launch of a run.
     jobs: usize,
     /// It stands at the end.
-    promise: Option<Arc<OnceLock<Position>>>,
+    promise: Option<Arc<Promise>>,
+    /// What its promises share.
+    pub is_wanted: Arc<AtomicBool>,
 }
 
 impl Backlog {
@@ -71,14 +74,14 @@ impl Backlog {
     }
 
     /// Is set when the worker gets to the present end.
-    pub fn promise(&mut self) -> Arc<OnceLock<Position>> {
+    pub fn promise(&mut self) -> Arc<Promise> {
         if let Some(promise) = &self.promise {
             return promise.clone();
         }
-        let promise = Arc::new(OnceLock::new());
+        let promise = Arc::new(Promise { position: OnceLock::new(), is_wanted: self.is_wanted.clone() });
         let kept = promise.clone();
         self.push(Box::new(move |cursor| {
-            kept.get_or_init(|| cursor.position());
+            kept.position.get_or_init(|| cursor.position());
             Ok(())
         }));
         self.promise.insert(promise).clone()

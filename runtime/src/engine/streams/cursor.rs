@@ -186,13 +186,19 @@ impl Cursor {
         if lanes.len() == 1 {
             return None;
         }
-        let is_clear = |lane: &&Lane| !lane.is_waiting() || lane.poll().is_ok() && !lane.is_waiting();
+        let is_clear = |lane: &&Lane| lane.is_clear();
         if let Some(clear) = [self.home].into_iter().chain(lanes).find(is_clear) {
             self.home = clear;
             return Some(clear);
         }
-        let spare = self.device.lanes.last().filter(|lane| lane.is_spare() && waiting != Waiting::OnOthers);
-        spare.filter(is_clear)
+        let only_waits = matches!(waiting, Waiting::OnTime | Waiting::OnOthers);
+        self.device.lanes.last().filter(|lane| lane.is_spare() && !only_waits).filter(is_clear)
+    }
+
+    /// Whether other streams' kernels wait in all the lanes for kernels but one, which a launch would take.
+    pub fn would_take_last_lane(&self) -> bool {
+        let lanes = self.device.kernel_lanes();
+        lanes.len() > 1 && lanes.iter().filter(|lane| lane.is_clear()).count() == 1 && self.lane_of_wait().is_none()
     }
 
     /// Makes `lane` the stream's, and has it wait. A lane that fails keeps its error for whoever uses it next.
@@ -313,7 +319,7 @@ impl Sink for Cursor {
 
     fn append(&mut self, access: &Access, order: Order, write: impl FnOnce(&mut Sequence)) {
         let waiting = std::mem::take(&mut self.waiting);
-        if waiting >= Waiting::OnOthers {
+        if waiting >= Waiting::OnTime {
             self.device.tick_host_clock();
         }
         let access = self.device.effective(access);
@@ -324,7 +330,7 @@ impl Sink for Cursor {
                 self.hazards.clear();
             }
             // Earlier work of the batch would not be seen to finish, though the wait may end only once it has.
-            if waiting >= Waiting::OnOthers && lane.has_open_commands() {
+            if waiting >= Waiting::OnTime && lane.has_open_commands() {
                 _ = lane.flush();
             }
             if let Some(batch) = lane.open_for(waiting, was_clear) {

@@ -1,6 +1,7 @@
 //! Points in a stream that can be waited for.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use cuvee_runtime_hal::Ticket;
@@ -26,8 +27,15 @@ impl Position {
 #[derive(Clone)]
 pub enum Mark {
     At(Position),
-    /// Set when a held stream gets there.
-    Promised(Arc<OnceLock<Position>>),
+    Promised(Arc<Promise>),
+}
+
+/// A point that a held stream has yet to reach.
+pub struct Promise {
+    /// Set when it gets there.
+    pub position: OnceLock<Position>,
+    /// Whether anybody has asked after the stream's work since it was held.
+    pub is_wanted: Arc<AtomicBool>,
 }
 
 thread_local! {
@@ -50,15 +58,25 @@ impl Mark {
     pub fn position(&self) -> Option<Position> {
         match self {
             Mark::At(position) => Some(*position),
-            Mark::Promised(promise) => promise.get().copied(),
+            Mark::Promised(promise) => promise.position.get().copied(),
         }
+    }
+
+    /// The position, for a caller that cares how soon the work is done.
+    fn ask(&self) -> Option<Position> {
+        let position = self.position();
+        if let (Mark::Promised(promise), None) = (self, position) {
+            promise.is_wanted.store(true, Ordering::Relaxed);
+        }
+        position
     }
 
     /// Waits until the work has reached its lane.
     pub fn resolve(&self) -> Position {
+        self.ask();
         match self {
             Mark::At(position) => *position,
-            Mark::Promised(promise) => *promise.wait(),
+            Mark::Promised(promise) => *promise.position.wait(),
         }
     }
 
@@ -68,7 +86,7 @@ impl Mark {
     }
 
     pub fn is_finished(&self) -> Result<bool> {
-        self.position().map_or(Ok(false), |position| position.lane.is_finished(position.ticket))
+        self.ask().map_or(Ok(false), |position| position.lane.is_finished(position.ticket))
     }
 
     pub fn wait(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,10 @@ use crate::{Code, Result};
 const END_OF_RUN: Duration = Duration::from_micros(100);
 /// The time between looks at a run that is being gathered.
 const GLANCE: Duration = Duration::from_micros(10);
+/// The longest that a kernel [gives way](Tail::give_way). The host may be watching memory for its work, and never ask.
+/// No test depends on how soon its threads run.
+const LONGEST_GIVING_WAY: Duration = Duration::from_secs(if cfg!(test) { 3600 } else { 1 });
+const TIME_BETWEEN_LOOKS_AT_LANES: Duration = Duration::from_micros(100);
 
 pub struct Timeline {
     pub device: &'static Device,
@@ -141,6 +145,22 @@ impl Tail<'_> {
     /// Adds a job that may block, and so holds the stream.
     pub fn hold(&mut self, job: Job) -> Result<()> {
         self.held().map(|backlog| backlog.push(job))
+    }
+
+    /// Comes before a kernel that only waits for others. In the last lane that is clear, it would shut out the kernel
+    /// which it waits for. So the stream is held until another lane is clear, or somebody asks after its work.
+    pub fn give_way(&mut self) -> Result<()> {
+        if self.cursor().is_some_and(|cursor| !cursor.would_take_last_lane()) {
+            return Ok(());
+        }
+        let is_wanted = self.held()?.is_wanted.clone();
+        let deadline = Instant::now() + LONGEST_GIVING_WAY;
+        self.hold(Box::new(move |cursor| {
+            while cursor.would_take_last_lane() && !is_wanted.load(Ordering::Relaxed) && Instant::now() < deadline {
+                thread::sleep(TIME_BETWEEN_LOOKS_AT_LANES);
+            }
+            Ok(())
+        }))
     }
 
     /// Whether a launch with this demand on managed memory should be given to [`Self::gather`].

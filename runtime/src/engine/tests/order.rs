@@ -284,7 +284,7 @@ fn a_kernel_takes_the_spare_lane_only_while_all_the_others_wait() {
     let rig = rig_with(mock::QUEUES);
     let spare = mock::QUEUES - 1;
     let dispatches = |queue| rig.mock.letters(queue).matches('D').count();
-    let [gate, partner] = [Waiting::OnOthers, Waiting::WithOthers].map(|waiting| {
+    let [gate, partner] = [Waiting::OnTime, Waiting::WithOthers].map(|waiting| {
         rig.group.legacy().device().pipeline(&[], &Interface { waiting, ..Interface::default() }, &[]).unwrap()
     });
     let [first, second, third, early, late] = [(); 5].map(|()| rig.group.create(false));
@@ -306,6 +306,31 @@ fn a_kernel_takes_the_spare_lane_only_while_all_the_others_wait() {
     rig.launch(&late, &Access::none());
     late.device().synchronize().unwrap();
     assert_eq!((dispatches(0) + dispatches(1), dispatches(spare)), (6, 2));
+}
+
+#[test]
+fn kernels_that_only_wait_for_a_flag_leave_a_lane_clear_until_they_are_asked_for() {
+    let rig = rig_with(mock::QUEUES - 1);
+    let interface = Interface { waiting: Waiting::OnOthers, ..Interface::default() };
+    let gate = rig.group.legacy().device().pipeline(&[], &interface, &[]).unwrap();
+    let gated = [(); 4].map(|()| rig.group.create(false));
+    let releasing = rig.group.create(false);
+    let dispatches = || {
+        let mut counts = [0, 1].map(|queue| rig.mock.letters(queue).matches('D').count());
+        counts.sort_unstable();
+        counts
+    };
+
+    gated.iter().for_each(|stream| start(stream, &launch(&gate, [1; 3], &[], &Access::none())));
+    (0..5).for_each(|_| rig.launch(&releasing, &Access::none()));
+    eventually(|| dispatches()[1] >= 5);
+    // Behind a gate, the five would have a lane that has more.
+    assert_eq!(dispatches()[1], 5);
+
+    assert!(!gated[3].is_idle().unwrap());
+    eventually(|| dispatches().iter().sum::<usize>() == 9);
+    rig.mock.pause(false);
+    releasing.device().synchronize().unwrap();
 }
 
 #[test]

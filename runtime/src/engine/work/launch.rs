@@ -262,6 +262,9 @@ impl Stream {
             if let Some(demand) = demand.filter(|demand| tail.wants_to_gather(demand)) {
                 return tail.gather(Gathered { launch: OwnedLaunch::new(launch), demand });
             }
+            if launch.pipeline.interface().waiting == Waiting::OnOthers {
+                tail.give_way()?;
+            }
             match tail.cursor() {
                 Some(cursor) if !watchdog::must_slice(device, launch) && !device.is_adding_lone_run() => {
                     cursor.launch(launch, false)
