@@ -18,6 +18,8 @@ use crate::engine::process::exit;
 const FULL: usize = 256;
 /// At this length the flusher has fallen behind, and the launching thread helps.
 const OVERFULL: usize = 4096;
+/// It helps from this length on while the flusher is waking. That takes milliseconds if it is put on a core that is busy.
+const UNATTENDED: usize = 32;
 /// A pause this long ends a burst of calls. A program that waits this soon after a launch submits it sooner itself.
 const QUIET: Duration = Duration::from_micros(2);
 /// How long a batch may stay open, and how long behind two running ones.
@@ -41,7 +43,9 @@ const DOZE: Duration = Duration::from_micros(50);
 
 #[derive(Default)]
 pub struct Flusher {
+    /// It runs, or has been told to.
     awake: AtomicBool,
+    is_running: AtomicBool,
     /// `None` if no thread could be started.
     thread: OnceLock<Option<Thread>>,
 }
@@ -55,7 +59,8 @@ impl Device {
     fn notice_lane(&'static self, lane: &Lane) -> Result<()> {
         let flusher = &self.flusher;
         let pending = lane.pending();
-        if pending >= OVERFULL || (pending != 0 && !exit::has_background()) {
+        let is_behind = pending >= OVERFULL || (pending >= UNATTENDED && !flusher.is_running.load(Ordering::Relaxed));
+        if is_behind || (pending != 0 && !exit::has_background()) {
             return lane.flush();
         }
         let needs_refreshing = self.needs_refreshing(lane);
@@ -140,6 +145,7 @@ fn run(device: &'static Device) {
     let has_work = || {
         device.lanes.iter().any(|lane| (lane.pending() != 0 || device.needs_refreshing(lane)) && lane.check().is_ok())
     };
+    device.flusher.is_running.store(true, Ordering::Relaxed);
     while exit::has_background() {
         let now = Instant::now();
         device.lanes.iter().zip(&mut watches).for_each(|(lane, watch)| watch.look(lane, now));
@@ -161,7 +167,9 @@ fn run(device: &'static Device) {
             // Either a thread that appends sees this, or the check below sees its work.
             device.flusher.awake.store(false, Ordering::SeqCst);
             if !has_work() {
+                device.flusher.is_running.store(false, Ordering::Relaxed);
                 thread::park();
+                device.flusher.is_running.store(true, Ordering::Relaxed);
             }
             device.flusher.awake.store(true, Ordering::SeqCst);
             // What comes after a pause is often short, and waited for.
