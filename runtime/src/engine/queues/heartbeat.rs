@@ -1,8 +1,7 @@
 //! Keeps a discrete GPU ready while the program works on the host, as a CUDA context does.
 //!
-//! Left alone for two seconds, NVIDIA's Vulkan driver lets the clocks fall, and kernels then run at a fifth of their
-//! speed for up to 0.3 s. After five, amdgpu may suspend the GPU. A dispatch now and then prevents both, where a
-//! batch without one does not keep the clocks up.
+//! amdgpu may suspend a GPU that is left alone for five seconds, and a dispatch now and then prevents that. On NVIDIA's
+//! Vulkan driver it only puts off the fall of the clocks, which follow the load.
 
 use std::thread;
 use std::time::{Duration, Instant};
