@@ -65,8 +65,9 @@ impl LaunchValues<'_> {
         work(bounds)
     }
 
+    /// The bound of something that a formula reads.
     #[inline]
-    pub(crate) fn input(&self, input: Input) -> Interval {
+    pub fn input(&self, input: Input) -> Interval {
         let known = match input {
             Input::Argument { offset, ty } => self.argument(offset, ty).map(|bits| ty.signed(bits)),
             Input::BlockId(axis) => return Interval::below(self.grid[axis as usize]),
@@ -92,10 +93,15 @@ impl Footprint {
         })
     }
 
+    /// All that its formulas read of a launch.
+    pub fn inputs(&self) -> impl Iterator<Item = Input> {
+        self.formulas.iter().filter_map(|formula| if let Formula::Input(input) = *formula { Some(input) } else { None })
+    }
+
     /// The arguments besides its pointers on which it depends, such as lengths and strides.
     pub fn sizes(&self) -> impl Iterator<Item = Argument> {
-        self.formulas.iter().filter_map(|formula| match *formula {
-            Formula::Input(input @ Input::Argument { offset, ty }) => {
+        self.inputs().filter_map(|input| match input {
+            Input::Argument { offset, ty } => {
                 self.regions.iter().all(|region| region.pointer != Some(input)).then_some(Argument { offset, ty })
             }
             _ => None,

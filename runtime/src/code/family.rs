@@ -7,6 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::pipelines::Request;
 use super::tally::Tally;
+use super::touches::RecentTouches;
 use super::variants::{Fit, History, Sighting};
 use super::{background, compile};
 use crate::engine::{self, Access, Pipeline};
@@ -80,6 +81,8 @@ impl Wanted {
 pub(super) struct Family {
     shape: Variant,
     general: Pipeline,
+    /// If it has a footprint.
+    touches: Option<RecentTouches>,
     state: Mutex<State>,
     tally: Tally,
 }
@@ -91,7 +94,8 @@ impl Family {
         let is_fitted = request.kernel.library().program().is_built();
         let history = if is_fitted { History::closed() } else { History::new(general.interface().instructions) };
         let state = Mutex::new(State { history, ..State::default() });
-        Ok(Self { general, shape, state, tally: Tally::default() })
+        let touches = general.interface().footprint.as_ref().map(RecentTouches::new);
+        Ok(Self { general, touches, shape, state, tally: Tally::default() })
     }
 
     pub fn tally(&self) -> &Tally {
@@ -114,8 +118,8 @@ impl Family {
             LaunchValues { arguments: request.parameters, grid: request.configuration.grid, implicit: &implicit };
         let mut access = Access::EVERYTHING;
         let mut isolated = 0;
-        if let Some(footprint) = &self.general.interface().footprint {
-            let touches = footprint.touches(launch);
+        if let (Some(footprint), Some(recent)) = (&self.general.interface().footprint, &self.touches) {
+            let touches = recent.get(footprint, launch);
             isolated = if request.device.has_aliases() { 0 } else { isolated_regions(&touches) };
             access = Access::none();
             for touch in touches {

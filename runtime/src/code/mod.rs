@@ -19,6 +19,7 @@ mod pipelines;
 pub(crate) mod preload;
 mod shapes;
 mod tally;
+mod touches;
 mod variants;
 
 pub use function::{Configuration, Function, FunctionAttribute};

@@ -39,6 +39,10 @@ impl Step {
     fn party(&self) -> Party<'_> {
         self.outline().on(&self.link.buffers)
     }
+
+    fn is(&self, form: &Form, binding: &Binding) -> bool {
+        self.form.number == form.number && *self.link.buffers == *binding.buffers
+    }
 }
 
 #[derive(Default)]
@@ -56,7 +60,8 @@ impl Chain {
     pub fn and(&self, form: &Arc<Form>, binding: &Binding, member: &Member) -> Option<Self> {
         let outline = form.outline()?;
         let next = outline.on(&binding.buffers);
-        if !self.has_room_for(form, outline) || !self.can_precede(next, outline) || self.has_done(form, binding, next) {
+        let may_follow = self.has_room_for(form, outline) && self.can_precede(next, outline);
+        if !may_follow || self.has_done(form, binding, next) || self.crosses_blocks(form, binding, next) {
             return None;
         }
         let mut longer =
@@ -99,16 +104,24 @@ impl Chain {
         let mode = self.steps.iter().find_map(|step| step.outline().flush_denormals32);
         mode.zip(outline.flush_denormals32).is_none_or(|(own, next)| own == next)
             && (outline.work <= MOST_INDEPENDENT_WORK || next.reads_from(last.party()))
-            && !self.steps.iter().any(|step| next.crosses_blocks(step.party()))
+    }
+
+    /// Comparing claims is slow, and a loop's chain repeats its launches. What has been found of one holds for the next.
+    fn crosses_blocks(&self, form: &Form, binding: &Binding, next: Party) -> bool {
+        let mut same = self.steps.iter().filter(|step| step.is(form, binding));
+        match (same.next(), same.next()) {
+            (None, _) => self.steps.iter().any(|step| next.crosses_blocks(step.party())),
+            (Some(only), None) => next.crosses_blocks(only.party()),
+            (Some(_), Some(_)) => false,
+        }
     }
 
     /// Whether a launch only does again what one of the chain did. The optimiser would drop the first, but a program
     /// repeats work only to time it.
     fn has_done(&self, form: &Form, binding: &Binding, next: Party) -> bool {
         let mut since_its_input = self.steps.iter().rev().take_while(|step| !next.reads_from(step.party()));
-        let is_same = |step: &Arc<Step>| step.form.number == form.number && *step.link.buffers == *binding.buffers;
         // Nothing is dropped among tangled buffers.
-        !binding.is_tangled && since_its_input.any(is_same)
+        !binding.is_tangled && since_its_input.any(|step| step.is(form, binding))
     }
 
     /// The offset of an input among the arguments. Launches share the pointer of a buffer, so that the compiler sees

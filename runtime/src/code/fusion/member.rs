@@ -118,7 +118,8 @@ impl<'a> Member<'a> {
     pub fn regions(&self) -> Option<SmallVec<[(Input, Touch); 8]>> {
         match self.reach {
             Reach::Launch(footprint) => {
-                let touches = self.with_values(|launch| footprint.touches(launch));
+                let recent = self.origin.touches.as_ref()?;
+                let touches = self.with_values(|launch| recent.get(footprint, launch));
                 footprint.regions.iter().zip(touches).map(|(region, touch)| Some((region.pointer?, touch))).collect()
             }
             Reach::Row(spread) => Some(spread.regions()),

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::row::{self, Mover};
 use crate::cache::Key;
 use crate::code::library::WeakKernel;
+use crate::code::touches::RecentTouches;
 use crate::{Kernel, Result, engine};
 
 /// A longer kernel takes far longer than a barrier.
@@ -56,6 +57,8 @@ pub struct Origin {
     /// The program's own, which a specialised pipeline may not be dispatched with.
     pub(super) assumed_grid: Option<[u32; 3]>,
     pub(super) sizes: Vec<Argument>,
+    /// A row has no footprint.
+    pub(super) touches: Option<RecentTouches>,
 }
 
 impl Origin {
@@ -84,12 +87,14 @@ impl Origin {
             variant: general,
             assumed_grid: variant.assumptions.grid,
             sizes: footprint.sizes().collect(),
+            touches: Some(RecentTouches::new(footprint)),
         })
     }
 
     /// That of a row, which has no pipeline of its own.
     pub(super) fn of_row(mover: Mover, device: &'static engine::Device, variant: Variant) -> Self {
         let key = Source::Row(mover).cache_key("family", &variant);
-        Self { key, source: Source::Row(mover), device, variant, assumed_grid: None, sizes: vec![row::COUNT] }
+        let sizes = vec![row::COUNT];
+        Self { key, source: Source::Row(mover), device, variant, assumed_grid: None, sizes, touches: None }
     }
 }
