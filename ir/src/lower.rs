@@ -14,7 +14,7 @@ use crate::passes::{
 };
 use crate::{
     Capabilities, Dialect, Error, Features, Function, Interface, Kernel, Lowered, Module, Op, Result, Routines, Scope,
-    Space, Table, Variant,
+    Space, Table, Variant, limits,
 };
 
 /// Compiles a module for one device and one shape of launch.
@@ -101,7 +101,7 @@ fn work_in_loops(kernel: &Kernel) -> u64 {
 
 /// For each 8 bytes of a kernel's arguments, whether it uses them as a pointer in a launch of any shape.
 pub fn pointer_arguments(module: Module, capabilities: &Capabilities) -> Result<Vec<bool>> {
-    let variant = Variant::new([32, 1, 1]);
+    let variant = Variant::new([limits::BLOCK_THREADS, 1, 1]);
     let mut kernel = into_kernel(module, &variant, capabilities)?;
     simplify(&mut kernel)?;
     Ok(pointers::among_arguments(&kernel.body, kernel.parameter_bytes))

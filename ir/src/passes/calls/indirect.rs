@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::tables;
 use crate::{
     Builder, Edge, Fault, Function, FunctionId, InstData, Op, Result, Service, Synchronize, Table, Terminator, Type,
-    Value, Values,
+    Value, Values, Variant,
 };
 
 /// A function that sleeps is waiting for another thread, and each copy of that wait needs a pause of its own. If the copies
@@ -23,18 +24,19 @@ struct Candidate {
 }
 
 /// Gives the functions that it has added, each a search that should exist only once.
-pub fn make_direct(functions: &mut Table<FunctionId, Function>) -> Result<Vec<FunctionId>> {
+pub fn make_direct(functions: &mut Table<FunctionId, Function>, variant: &Variant) -> Result<Vec<FunctionId>> {
     let candidate = |(id, function): (FunctionId, &Function)| {
         let signature = (function.types(function.params().iter().copied()).to_vec(), function.results.clone());
         Some(Candidate { function: id, address: function.address?, signature })
     };
     let mut candidates: Vec<_> = functions.iter().filter_map(candidate).collect();
     candidates.sort_by_key(|candidate| candidate.address);
+    for function in functions.values_mut().filter(|function| calls_pointers(function)) {
+        search_known_targets(function, &candidates, variant);
+    }
     let shared = add_shared_searches(functions, &candidates);
     let mut added = 0;
-    for function in
-        functions.values_mut().filter(|function| function.insts.values().any(|inst| inst.op == Op::CallIndirect))
-    {
+    for function in functions.values_mut().filter(|function| calls_pointers(function)) {
         function.try_rewrite(|b, inst| {
             if inst.op != Op::CallIndirect {
                 return Ok(None);
@@ -50,6 +52,21 @@ pub fn make_direct(functions: &mut Table<FunctionId, Function>) -> Result<Vec<Fu
         })?;
     }
     Ok(shared.into_values().collect())
+}
+
+fn calls_pointers(function: &Function) -> bool {
+    function.insts.values().any(|inst| inst.op == Op::CallIndirect)
+}
+
+/// Gives each call whose targets are known a search among those alone.
+fn search_known_targets(function: &mut Function, candidates: &[Candidate], variant: &Variant) {
+    let targets = tables::known_targets(function, variant);
+    function.rewrite(|b, inst| {
+        let addresses = inst.args.first().filter(|_| inst.op == Op::CallIndirect).and_then(|at| targets.get(at))?;
+        let known = candidates.iter().filter(|candidate| addresses.contains(&candidate.address));
+        let signature = signature_of(&b.function(), inst);
+        Some(dispatch(b, &inst.args, &signature, known))
+    });
 }
 
 fn signature_of(caller: &Function, call: &InstData) -> Signature {
@@ -85,11 +102,16 @@ fn add_shared_searches(
 }
 
 /// `operands` are the pointer and the arguments.
-fn dispatch(b: &Builder, operands: &[Value], signature: &Signature, candidates: &[Candidate]) -> Values {
+fn dispatch<'a>(
+    b: &Builder,
+    operands: &[Value],
+    signature: &Signature,
+    candidates: impl IntoIterator<Item = &'a Candidate>,
+) -> Values {
     let pointer = operands[0];
     let (_, results) = signature;
     let call = |callee| Values::from_iter(b.emit(Op::Call(callee), &operands[1..], results).iter());
-    let candidates: Vec<_> = candidates.iter().filter(|candidate| candidate.signature == *signature).collect();
+    let candidates: Vec<_> = candidates.into_iter().filter(|candidate| candidate.signature == *signature).collect();
     let stray = b.new_block();
     let after = b.function_mut().add_block(results);
     let is_known =

@@ -9,6 +9,7 @@ mod indirect;
 mod inline;
 mod stack;
 mod statics;
+mod tables;
 
 use crate::{Entity, Function, FunctionId, Module, Op, Result, Variant};
 use graph::{CallGraph, Sharing};
@@ -20,7 +21,7 @@ pub fn flatten(module: Module, variant: &Variant) -> Result<Function> {
     let is_unbounded = functions.values().any(stack::allocates);
     let mut needs = stack::Needs { fixed_bytes: 0, recursion_bytes: 0, is_unbounded };
     let mut flat = if functions[kernel].insts.values().any(|inst| matches!(inst.op, Op::Call(_) | Op::CallIndirect)) {
-        let searches = indirect::make_direct(&mut functions)?;
+        let searches = indirect::make_direct(&mut functions, variant)?;
         let graph = CallGraph::new(&functions);
         let sharing = graph.sharing(&functions, &searches);
         let mut pushed = functions.side(0);
