@@ -22,8 +22,6 @@ TEXT = pathlib.Path(__file__).with_name("text.txt")
 SHORT = [f"f16-{flash}-{sizes}" for flash in ["on", "off"] for sizes in ["32-32", "1-8"]]
 # Quantised activations amplify rounding: on 32 tokens, the CPU's own two kinds of attention differ by 1%.
 LONG = [f"{kind}-{flash}-{batch}-16384" for kind in ["f16", "q4_k_m"] for flash in ["on", "off"] for batch in [512, 1]]
-# For single tokens llama.cpp's own CUDA kernel rounds more than its CPU's, on any driver. See docs/llama-cpp.md.
-COST_OF_Q5_0 = 0.004
 
 
 def perplexity(kind, flash, batch, tokens, on_gpu):
@@ -59,9 +57,7 @@ def check(case):
         return products.check()
     want, got = (perplexity(*case.split("-"), on_gpu) for on_gpu in [False, True])
     print(f"perplexity {got}, and {want} on the CPU: {got / want - 1:+.2%}")
-    kind, _, batch, _ = case.split("-")
-    expected = COST_OF_Q5_0 if (kind, batch) == ("q4_k_m", "1") else 0
-    assert abs(got / want - 1 - expected) <= 0.005, f"that is more than 0.5% from {expected:+.1%}"
+    assert abs(got / want - 1) <= 0.005, "they differ by more than 0.5%"
 
 
 sys.argv[1:] = [case for name in sys.argv[1:] for case in (LONG if name == "long" else [name])]
